@@ -1,0 +1,27 @@
+SHELL := bash
+.SHELLFLAGS := -euo pipefail -c
+MODULES := . examples
+SERVERS := KUBEBUILDER_ASSETS=$$(hack/servers.sh); export KUBEBUILDER_ASSETS
+
+.PHONY: test demo lint vet generate
+
+test: ## Every module's tests, with -race, on a real API server.
+	@$(SERVERS); failed=0; \
+	for m in $(MODULES); do go -C $$m test -race -timeout 20m ./... || failed=1; done; exit $$failed
+
+demo: ## The machine example, through a pause and an outage.
+	@$(SERVERS); \
+	echo "Building the demo. The first build compiles Kubernetes' client libraries, which takes a few minutes..."; \
+	go -C examples build -o ../.tools/demo ./cmd/demo; \
+	cd examples; exec ../.tools/demo
+
+# Lint and vet with -race, so that they share compiled packages with the tests.
+lint: ## golangci-lint on all code, tests too.
+	@for m in $(MODULES); do (cd $$m && GOFLAGS="$${GOFLAGS:-} -race" "$(CURDIR)/hack/golangci-lint.sh" run ./...); done
+
+vet: ## go vet on every module.
+	@for m in $(MODULES); do go -C $$m vet -race ./...; done
+
+generate: ## The examples' deep copies, CRDs and RBAC.
+	cd examples && go run sigs.k8s.io/controller-tools/cmd/controller-gen@v0.21.0 \
+		object crd rbac:roleName=safedelete-examples paths=./... output:crd:dir=config/crd output:rbac:dir=config/rbac

@@ -1,0 +1,107 @@
+package errclass
+
+import (
+	"io"
+	"net/url"
+	"slices"
+	"time"
+
+	"github.com/safedelete/safedelete/internal/errtree"
+	"github.com/safedelete/safedelete/internal/report"
+)
+
+// finding is what a subtree holds.
+type finding struct {
+	classes classSet
+	delay   time.Duration
+	codes   []string
+}
+
+func (f finding) summary() string {
+	const maxCodes = 256
+	class := f.classes.class().String()
+	if len(f.codes) == 0 {
+		return class
+	}
+	slices.Sort(f.codes)
+	return class + " (" + report.Cut(report.Some(slices.Compact(f.codes), ", "), maxCodes) + ")"
+}
+
+// walk is one traversal of an error tree.
+type walk struct {
+	rules     []Rule
+	wantCodes bool // Codes cost allocations, and only summaries need them.
+	visited   int
+}
+
+func (w *walk) run(err error) finding { return w.visit(err, 0, false) }
+
+// visit judges a subtree. inTransport says that it lies beneath a *url.Error,
+// where the target API gave no answer: a NotFound there comes from a token
+// exchange or a context's cause.
+func (w *walk) visit(err error, depth int, inTransport bool) finding {
+	w.visited++
+	if err == nil || depth > errtree.MaxDepth || w.visited > errtree.MaxNodes {
+		return w.found(Verdict{}, inTransport)
+	}
+	if m, ok := err.(*marked); ok {
+		f, inner := w.found(m.verdict, inTransport), w.visit(m.error, depth+1, inTransport)
+		if f.delay == 0 {
+			f.delay = inner.delay
+		}
+		if f.codes == nil {
+			f.codes = inner.codes
+		}
+		return f
+	}
+	if v, ok := w.judge(err); ok {
+		return w.found(v, inTransport)
+	}
+	if inTransport && err == io.EOF {
+		return w.found(Verdict{Class: Transient, Code: "EOF"}, inTransport)
+	}
+	if _, ok := err.(*url.Error); ok {
+		inTransport = true
+	}
+
+	cause, branches := errtree.Causes(err)
+	var all finding
+	for _, branch := range branches {
+		if branch != nil {
+			f := w.visit(branch, depth+1, inTransport)
+			all = finding{all.classes | f.classes, max(all.delay, f.delay), append(all.codes, f.codes...)}
+		}
+	}
+	if all.classes != 0 {
+		return all
+	}
+	return w.visit(cause, depth+1, inTransport)
+}
+
+func (w *walk) judge(err error) (v Verdict, ok bool) {
+	defer func() {
+		if recover() != nil {
+			v, ok = Verdict{}, true
+		}
+	}()
+	for _, rule := range w.rules {
+		if v, ok := rule(err); ok {
+			return v, true
+		}
+	}
+	if v, ok := kubernetes(err, w.wantCodes); ok {
+		return v, true
+	}
+	return standard(err)
+}
+
+func (w *walk) found(v Verdict, inTransport bool) finding {
+	if !v.Class.valid() || inTransport && v.Class == NotFound {
+		v.Class = Unknown
+	}
+	f := finding{classes: 1 << v.Class, delay: max(v.RetryAfter, 0)}
+	if w.wantCodes && v.Code != "" {
+		f.codes = []string{v.Code}
+	}
+	return f
+}

@@ -1,0 +1,104 @@
+package finalize
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"reflect"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/client/apiutil"
+
+	"github.com/safedelete/safedelete/errclass"
+	"github.com/safedelete/safedelete/internal/object"
+	"github.com/safedelete/safedelete/pause"
+)
+
+// Config configures a [Finalizer] for objects of type T. The first four fields
+// are required.
+type Config[T client.Object] struct {
+	// Name is the finalizer, such as "infrastructure.example.com/machine".
+	Name string
+	// Client writes objects and reads the cache: mgr.GetClient().
+	Client client.Client
+	// APIReader reads from the API server: mgr.GetAPIReader(). In a unit test,
+	// give the fake client here too.
+	APIReader client.Reader
+	// Plan lists the cleanup steps, in order. It is called on every pass of a
+	// deletion, with a private copy of the live object; changes to that copy
+	// are not saved. An error, even a NotFound, holds the object.
+	Plan func(ctx context.Context, obj T) ([]Step, error)
+
+	// Conditions points to the object's conditions. If set, Guard keeps the
+	// Deleting and Paused conditions up to date, through the status
+	// subresource. Set it on only one Finalizer of a kind. Default: Guard
+	// writes no status, and [Outcome.Record] is there for the caller.
+	Conditions func(obj T) *[]metav1.Condition
+	// Classifier classifies the errors of steps. Default: the built-in rules,
+	// which know no cloud SDK.
+	Classifier errclass.Classifier
+	// Pause decides what is paused. Default: a Checker with no options, which
+	// reads the Cluster of each object that is linked to one.
+	Pause *pause.Checker
+	// Poll is how often a step that waits is looked at. Default: 5 seconds.
+	Poll time.Duration
+	// Timeout bounds the context of Plan, and of each call of a step.
+	// Default: 5 minutes.
+	Timeout time.Duration
+
+	// FormerNames are finalizers that this one replaces. They count as ours,
+	// and are swapped for Name on objects that are not deleting.
+	FormerNames []string
+	// UseUpdate writes by Update, for controllers whose RBAC lacks patch.
+	// It costs a live read before each write.
+	UseUpdate bool
+	// SamePass lets provisioning proceed in the pass that adds the finalizer.
+	// By default that pass ends, which is safe however the caller saves.
+	//
+	// Alone, SamePass leaves the caller's object as it was, which suits Cluster
+	// API's patch helper and merge patches. A caller that saves by Update must
+	// set UseUpdate too: the object then gets the new resourceVersion and
+	// finalizers.
+	SamePass bool
+}
+
+func (c Config[T]) validate() error {
+	switch {
+	case object.IsNil(c.Client):
+		return errors.New("Client is required")
+	case object.IsNil(c.APIReader):
+		return errors.New("APIReader is required: give mgr.GetAPIReader(), or in a test the fake client")
+	case c.Plan == nil:
+		return errors.New("Plan is required")
+	case c.Poll < 0, c.Timeout < 0:
+		return fmt.Errorf("a duration is negative: Poll %v, Timeout %v", c.Poll, c.Timeout)
+	}
+	if err := validateName(c.Name); err != nil {
+		return fmt.Errorf("Name: %w", err)
+	}
+	for _, name := range c.FormerNames {
+		if name == c.Name {
+			return fmt.Errorf("FormerNames holds the current name, %q", name)
+		}
+		if err := validateName(name); err != nil {
+			return fmt.Errorf("FormerNames: %w", err)
+		}
+	}
+	return validateType[T](c.Client.Scheme(), c.Name)
+}
+
+// validateType checks that objects of type T can be read, and given the finalizer.
+func validateType[T client.Object](scheme *runtime.Scheme, name string) error {
+	var zero T
+	if reflect.TypeFor[T]().Kind() != reflect.Pointer || object.Generic(zero) {
+		return nil // Each object brings its own kind.
+	}
+	gvk, err := apiutil.GVKForObject(object.Blank(zero), scheme)
+	if err != nil {
+		return fmt.Errorf("%T is not in the client's scheme: %w", zero, err)
+	}
+	return validateNameFor(gvk, name)
+}

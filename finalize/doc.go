@@ -1,0 +1,30 @@
+// Package finalize keeps a finalizer on an object until its cloud resources
+// are gone. Describe the cleanup as a plan of steps, and call [Finalizer.Guard]
+// at the top of Reconcile:
+//
+//	if out := r.machines.Guard(ctx, m); !out.Proceed() {
+//		return out.Result()
+//	}
+//
+// # Guarantees
+//
+//   - Guard lets provisioning proceed only when the finalizer is stored, and
+//     the object is neither paused nor deleting.
+//   - Cleanup works from a live read of the object and its Cluster.
+//   - The finalizer is removed only when every step is done, and only from
+//     the version of the object that the plan saw.
+//   - No write loses, duplicates or restores a finalizer, or touches a new
+//     object of the same name.
+//   - A held deletion always requeues.
+//
+// # Assumptions
+//
+// Steps are idempotent. The plan can find every resource from what is stored
+// on the object. One process reconciles an object at a time, as leader
+// election ensures.
+//
+// # Caveats
+//
+// Whoever removes the finalizer by hand skips the cleanup. A pause does not
+// interrupt a pass that has begun.
+package finalize

@@ -1,0 +1,79 @@
+// Package errtree walks error trees within fixed bounds. Unlike errors.Is and
+// errors.As it sees inside every common multi-error, and survives cycles and
+// methods that panic.
+package errtree
+
+import (
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+)
+
+// The bounds of a walk. What lies beyond them is unrecognised.
+const (
+	MaxDepth = 200
+	MaxNodes = 200_000
+)
+
+// Causes returns what err wraps: one cause, or the branches of a multi-error.
+func Causes(err error) (cause error, branches []error) {
+	defer func() { _ = recover() }() // A typed nil wraps nothing.
+
+	// Multi-error methods come first: hashicorp's type also has a single
+	// Unwrap, which presents the branches as a chain.
+	switch e := err.(type) {
+	case interface{ Unwrap() []error }:
+		return nil, e.Unwrap()
+	case interface{ Errors() []error }:
+		return nil, e.Errors()
+	case interface{ WrappedErrors() []error }:
+		return nil, e.WrappedErrors()
+	case interface{ Unwrap() error }:
+		return e.Unwrap(), nil
+	}
+	return nil, nil
+}
+
+// Walk calls visit on err and, wherever visit returns true, on what lies beneath.
+func Walk(err error, visit func(error) bool) {
+	budget := MaxNodes
+	var walk func(error, int)
+	walk = func(err error, depth int) {
+		budget--
+		if err == nil || depth > MaxDepth || budget < 0 || !visit(err) {
+			return
+		}
+		cause, branches := Causes(err)
+		walk(cause, depth+1)
+		for _, branch := range branches {
+			walk(branch, depth+1)
+		}
+	}
+	walk(err, 0)
+}
+
+// Find returns the first error of type E in the tree.
+func Find[E any](err error) (match E, found bool) {
+	Walk(err, func(node error) bool {
+		if !found {
+			match, found = node.(E)
+		}
+		return !found
+	})
+	return match, found
+}
+
+// Forks reports whether the tree holds a multi-error.
+func Forks(err error) (forks bool) {
+	Walk(err, func(node error) bool {
+		_, branches := Causes(node)
+		forks = forks || len(branches) > 1
+		return !forks
+	})
+	return forks
+}
+
+// FromKubernetes reports whether the tree holds an answer of the Kubernetes
+// API. Such a NotFound, of a Secret for example, says nothing about the cloud.
+func FromKubernetes(err error) bool {
+	_, found := Find[apierrors.APIStatus](err)
+	return found
+}

@@ -1,0 +1,54 @@
+// Package report makes text fit for conditions and events.
+package report
+
+import (
+	"fmt"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/tools/events"
+	"k8s.io/client-go/tools/record"
+)
+
+// MaxMessage is the API server's limit, in bytes, on the note of an event.
+// Conditions allow more, but share their text with events.
+const MaxMessage = 1024
+
+// Cut returns s as valid UTF-8 of at most limit bytes.
+func Cut(s string, limit int) string {
+	const ellipsis = "..."
+	if s = strings.ToValidUTF8(s, "?"); len(s) <= limit {
+		return s
+	}
+	return strings.ToValidUTF8(s[:limit-len(ellipsis)], "") + ellipsis
+}
+
+// Some joins the first few items and counts the rest.
+func Some(items []string, separator string) string {
+	const few = 5
+	if len(items) <= few {
+		return strings.Join(items, separator)
+	}
+	return fmt.Sprintf("%s%sand %d more", strings.Join(items[:few], separator), separator, len(items)-few)
+}
+
+// Recorder sends events to whichever of client-go's two recorders is set.
+type Recorder struct {
+	Core   record.EventRecorder
+	Events events.EventRecorder
+}
+
+// Event records one event, and reports whether there was a recorder for it.
+func (r Recorder) Event(obj runtime.Object, eventType, reason, action, message string) bool {
+	const maxReason = 128
+	reason, message = Cut(reason, maxReason), Cut(message, MaxMessage)
+	switch {
+	case r.Events != nil:
+		r.Events.Eventf(obj, nil, eventType, reason, action, "%s", message)
+	case r.Core != nil:
+		r.Core.Event(obj, eventType, reason, message)
+	default:
+		return false
+	}
+	return true
+}

@@ -1,0 +1,68 @@
+package testenv
+
+import (
+	"io"
+	"net/http"
+	"strings"
+	"sync"
+
+	"k8s.io/client-go/rest"
+)
+
+// Requests logs requests at the HTTP transport.
+type Requests struct {
+	mu  sync.Mutex
+	log []Request
+}
+
+// Request is one logged request.
+type Request struct{ Method, Path, Body string }
+
+// Wrap returns a copy of cfg whose requests are logged. Watches are left out.
+func (r *Requests) Wrap(cfg *rest.Config) *rest.Config {
+	cfg = rest.CopyConfig(cfg)
+	cfg.Wrap(func(next http.RoundTripper) http.RoundTripper {
+		return roundTripper(func(req *http.Request) (*http.Response, error) {
+			if req.URL.Query().Get("watch") != "true" {
+				r.add(req)
+			}
+			return next.RoundTrip(req)
+		})
+	})
+	return cfg
+}
+
+func (r *Requests) add(req *http.Request) {
+	var body []byte
+	if req.GetBody != nil {
+		if reader, err := req.GetBody(); err == nil {
+			body, _ = io.ReadAll(reader)
+		}
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.log = append(r.log, Request{req.Method, req.URL.Path, string(body)})
+}
+
+// Take returns the log and empties it.
+func (r *Requests) Take() []Request {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	log := r.log
+	r.log = nil
+	return log
+}
+
+// Methods is Take, reduced to the methods of requests for objects.
+func (r *Requests) Methods() (methods []string) {
+	for _, req := range r.Take() {
+		if strings.Contains(req.Path, "/namespaces/") { // Not discovery.
+			methods = append(methods, req.Method)
+		}
+	}
+	return methods
+}
+
+type roundTripper func(*http.Request) (*http.Response, error)
+
+func (f roundTripper) RoundTrip(req *http.Request) (*http.Response, error) { return f(req) }

@@ -1,0 +1,57 @@
+package pause
+
+import (
+	"reflect"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/safedelete/safedelete/internal/capi"
+	"github.com/safedelete/safedelete/internal/object"
+)
+
+var clusterKind = schema.GroupKind{Group: capi.Group, Kind: "Cluster"}
+
+// Of is [Checker.Of] with the default options.
+func Of(obj, cluster client.Object) State { return new(Checker).Of(obj, cluster) }
+
+// Of returns the state of obj under a Cluster that the caller already holds,
+// typed or unstructured. It reads nothing. With a nil cluster, only the
+// annotations of obj count. With a nil obj, the state is Unknown.
+func (c *Checker) Of(obj, cluster client.Object) State {
+	switch {
+	case object.IsNil(obj):
+		return Unknown
+	case annotated(obj, capi.MoveAnnotation):
+		return Moving
+	case c.cfg.ManagedBy && annotated(obj, capi.ManagedByAnnotation):
+		return External
+	case annotated(obj, capi.PausedAnnotation):
+		return Paused
+	case object.IsNil(cluster):
+		return Active
+	case c.specPaused(cluster), annotated(cluster, capi.PausedAnnotation) && c.isIPAM(obj):
+		return ClusterPaused
+	}
+	return Active
+}
+
+func annotated(obj client.Object, key string) bool {
+	_, ok := obj.GetAnnotations()[key]
+	return ok
+}
+
+func (c *Checker) specPaused(cluster client.Object) bool {
+	paused := c.specField(cluster, "paused")
+	return paused.Kind() == reflect.Bool && paused.Bool()
+}
+
+func (c *Checker) isIPAM(obj client.Object) bool {
+	if kind := c.kindOf(obj); !kind.Empty() {
+		return kind.Group == capi.IPAMGroup
+	}
+	// With no scheme and no TypeMeta, Cluster API's own types are known by their package.
+	path := reflect.TypeOf(obj).Elem().PkgPath()
+	return strings.HasPrefix(path, "sigs.k8s.io/cluster-api/") && strings.Contains(path, "/ipam/")
+}

@@ -1,0 +1,124 @@
+package terminal
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/tools/events"
+	"k8s.io/client-go/tools/record"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"github.com/safedelete/safedelete/errclass"
+	"github.com/safedelete/safedelete/internal/object"
+	"github.com/safedelete/safedelete/internal/report"
+	"github.com/safedelete/safedelete/retry"
+)
+
+const (
+	conditionReady = "Ready"
+	// conditionTerminal remembers the state, since callers write Ready too.
+	conditionTerminal = "Terminal"
+)
+
+// Config configures a [Handler]. Every field is optional.
+type Config struct {
+	// AlsoFalse names conditions to set to False along with Ready.
+	AlsoFalse []string
+	// Recheck is how often a terminal state is tested again, so that a false
+	// one heals. Jitter adds up to 10%. Default: 10 minutes.
+	Recheck time.Duration
+	// NoRecheck turns that off: only a watch event starts another pass.
+	NoRecheck bool
+	// Classifier classifies errors. Default: the built-in rules.
+	Classifier errclass.Classifier
+	// Recorder or EventsRecorder, whichever your manager gives, gets one
+	// Warning for each transition. Default: no events.
+	Recorder       record.EventRecorder
+	EventsRecorder events.EventRecorder
+}
+
+// Handler turns the error of a pass into conditions and a result. It is safe
+// for concurrent use.
+type Handler struct {
+	cfg    Config
+	falses []string
+}
+
+// New returns a Handler, or an error that names what is wrong with cfg.
+func New(cfg Config) (*Handler, error) {
+	if cfg.Recheck < 0 {
+		return nil, fmt.Errorf("terminal: Recheck is negative (%v); NoRecheck turns it off", cfg.Recheck)
+	}
+	for _, conditionType := range cfg.AlsoFalse {
+		if conditionType == conditionTerminal {
+			return nil, errors.New("terminal: AlsoFalse names Terminal, which the Handler sets to True")
+		}
+		if err := validate(conditionType, "Valid"); err != nil {
+			return nil, fmt.Errorf("terminal: AlsoFalse: %w", err)
+		}
+	}
+	return &Handler{cfg, append([]string{conditionReady}, cfg.AlsoFalse...)}, nil
+}
+
+// Handle ends a pass. Call it with every result, nil included.
+//
+// If err holds an [Error], Handle sets Ready=False and Terminal=True with its
+// reason, and returns the recheck and no error. Other errors joined with it
+// are still retried. Otherwise Handle returns what retry.Result does, and
+// removes the conditions that it set if err is nil or the spec has changed.
+//
+// On a deleting object nothing is terminal, so that deletion keeps going.
+func (h *Handler) Handle(obj client.Object, conditions *[]metav1.Condition, err error) (reconcile.Result, error) {
+	if object.IsNil(obj) || conditions == nil {
+		return reconcile.Result{}, errors.Join(errors.New("terminal: the object or its conditions pointer is nil"), err)
+	}
+	policy := retry.Policy{Classifier: h.cfg.Classifier}
+	state, rest := split(err)
+	if state == nil || object.Deleting(obj) {
+		old := meta.FindStatusCondition(*conditions, conditionTerminal)
+		if old != nil && (err == nil || old.ObservedGeneration != obj.GetGeneration()) {
+			h.clear(conditions, old.Reason)
+		}
+		return policy.Result(err)
+	}
+	h.set(obj, conditions, state)
+	if len(rest) > 0 || h.cfg.NoRecheck {
+		return policy.Result(errors.Join(rest...))
+	}
+	return reconcile.Result{RequeueAfter: wait.Jitter(cmp.Or(h.cfg.Recheck, 10*time.Minute), 0.1)}, nil
+}
+
+func (h *Handler) set(obj client.Object, conditions *[]metav1.Condition, state *declared) {
+	c := metav1.Condition{
+		Type: conditionTerminal, Status: metav1.ConditionTrue, ObservedGeneration: obj.GetGeneration(),
+		Reason: state.reason, Message: state.message(h.cfg.Classifier),
+	}
+	switch old := meta.FindStatusCondition(*conditions, conditionTerminal); {
+	case old == nil || old.Reason != c.Reason:
+		report.Recorder{Core: h.cfg.Recorder, Events: h.cfg.EventsRecorder}.
+			Event(obj, corev1.EventTypeWarning, c.Reason, "Reconcile", c.Message)
+	case old.ObservedGeneration == c.ObservedGeneration:
+		c.Message = old.Message // A cause that varies must not cause a write on each pass.
+	}
+	meta.SetStatusCondition(conditions, c)
+	for _, conditionType := range h.falses {
+		c.Type, c.Status = conditionType, metav1.ConditionFalse
+		meta.SetStatusCondition(conditions, c)
+	}
+}
+
+// clear removes what set wrote, except where the caller has written over it.
+func (h *Handler) clear(conditions *[]metav1.Condition, reason string) {
+	*conditions = slices.DeleteFunc(*conditions, func(c metav1.Condition) bool {
+		return c.Type == conditionTerminal ||
+			c.Status == metav1.ConditionFalse && c.Reason == reason && slices.Contains(h.falses, c.Type)
+	})
+}
