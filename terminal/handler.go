@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/tools/events"
 	"k8s.io/client-go/tools/record"
+	"k8s.io/utils/lru"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
@@ -50,6 +51,9 @@ type Config struct {
 type Handler struct {
 	cfg    Config
 	falses []string
+	// announced holds the reason of the latest events, by UID. The condition
+	// alone is not enough: the next pass may read a cache that lacks it.
+	announced *lru.Cache
 }
 
 // New returns a Handler, or an error that names what is wrong with cfg.
@@ -65,7 +69,7 @@ func New(cfg Config) (*Handler, error) {
 			return nil, fmt.Errorf("terminal: AlsoFalse: %w", err)
 		}
 	}
-	return &Handler{cfg, append([]string{conditionReady}, cfg.AlsoFalse...)}, nil
+	return &Handler{cfg, append([]string{conditionReady}, cfg.AlsoFalse...), lru.New(1024)}, nil
 }
 
 // Handle ends a pass. Call it with every result, nil included.
@@ -86,6 +90,7 @@ func (h *Handler) Handle(obj client.Object, conditions *[]metav1.Condition, err 
 		old := meta.FindStatusCondition(*conditions, conditionTerminal)
 		if old != nil && (err == nil || old.ObservedGeneration != obj.GetGeneration()) {
 			h.clear(conditions, old.Reason)
+			h.announced.Remove(obj.GetUID())
 		}
 		return policy.Result(err)
 	}
@@ -103,8 +108,11 @@ func (h *Handler) set(obj client.Object, conditions *[]metav1.Condition, state *
 	}
 	switch old := meta.FindStatusCondition(*conditions, conditionTerminal); {
 	case old == nil || old.Reason != c.Reason:
-		report.Recorder{Core: h.cfg.Recorder, Events: h.cfg.EventsRecorder}.
-			Event(obj, corev1.EventTypeWarning, c.Reason, "Reconcile", c.Message)
+		if last, _ := h.announced.Get(obj.GetUID()); last != c.Reason || obj.GetUID() == "" {
+			h.announced.Add(obj.GetUID(), c.Reason)
+			report.Recorder{Core: h.cfg.Recorder, Events: h.cfg.EventsRecorder}.
+				Event(obj, corev1.EventTypeWarning, c.Reason, "Reconcile", c.Message)
+		}
 	case old.ObservedGeneration == c.ObservedGeneration:
 		c.Message = old.Message // A cause that varies must not cause a write on each pass.
 	}

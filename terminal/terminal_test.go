@@ -45,7 +45,11 @@ func TestHandle(t *testing.T) {
 		recheck time.Duration
 		wantErr bool
 	}{
-		"a repeat is quiet":         {err: fmt.Errorf("x: %w", errImage), want: stuck, events: 1, recheck: 10 * time.Minute},
+		"a repeat is quiet": {err: fmt.Errorf("x: %w", errImage), want: stuck, events: 1, recheck: 10 * time.Minute},
+		"so is one from a stale cache": {
+			between: func(w *testkind.Widget) { w.Status.Conditions = nil },
+			err:     errImage, want: stuck, events: 1, recheck: 10 * time.Minute,
+		},
 		"own recheck":               {cfg: terminal.Config{Recheck: time.Hour}, err: errImage, want: stuck, events: 1, recheck: time.Hour},
 		"no recheck":                {cfg: terminal.Config{NoRecheck: true}, err: errImage, want: stuck, events: 1},
 		"success heals":             {events: 1},
@@ -70,7 +74,7 @@ func TestHandle(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			recorder := record.NewFakeRecorder(9)
 			tt.cfg.Recorder, tt.cfg.AlsoFalse = recorder, []string{"Booted"}
-			h, w := handler(t, tt.cfg), &testkind.Widget{ObjectMeta: metav1.ObjectMeta{Generation: 3}}
+			h, w := handler(t, tt.cfg), &testkind.Widget{ObjectMeta: metav1.ObjectMeta{Generation: 3, UID: "u"}}
 			_, err := h.Handle(w, &w.Status.Conditions, errImage)
 			testenv.Must(t, err)
 			testenv.Equal(t, "observedGeneration", 3, meta.FindStatusCondition(w.Status.Conditions, "Ready").ObservedGeneration)

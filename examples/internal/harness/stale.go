@@ -1,0 +1,25 @@
+package harness
+
+import (
+	"context"
+	"reflect"
+
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+// Stale is a client whose cache still shows old versions of some objects.
+type Stale struct {
+	client.Client
+	Views []client.Object
+}
+
+// Get implements client.Reader.
+func (s Stale) Get(ctx context.Context, key client.ObjectKey, obj client.Object, opts ...client.GetOption) error {
+	for _, view := range s.Views {
+		if reflect.TypeOf(view) == reflect.TypeOf(obj) && client.ObjectKeyFromObject(view) == key {
+			reflect.ValueOf(obj).Elem().Set(reflect.ValueOf(view.DeepCopyObject()).Elem())
+			return nil
+		}
+	}
+	return s.Client.Get(ctx, key, obj, opts...)
+}

@@ -1,0 +1,97 @@
+// Package machine is an infrastructure machine controller for Cluster API: a
+// server behind a load balancer, saved with the deferred patch helper.
+package machine
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/tools/events"
+	"sigs.k8s.io/cluster-api/util/patch"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller"
+
+	infrav1 "github.com/safedelete/safedelete/examples/api/v1alpha1"
+	"github.com/safedelete/safedelete/examples/memcloud"
+	"github.com/safedelete/safedelete/finalize"
+	"github.com/safedelete/safedelete/retry"
+	"github.com/safedelete/safedelete/terminal"
+)
+
+// Finalizer keeps a CloudMachine until its server is gone.
+const Finalizer = "infrastructure.example.com/machine"
+
+// +kubebuilder:rbac:groups=infrastructure.example.com,resources=cloudmachines,verbs=get;list;watch;patch
+// +kubebuilder:rbac:groups=infrastructure.example.com,resources=cloudmachines/status,verbs=patch
+// +kubebuilder:rbac:groups=cluster.x-k8s.io,resources=clusters;machines,verbs=get;list;watch
+// +kubebuilder:rbac:groups="",resources=secrets,verbs=get;list;watch
+// +kubebuilder:rbac:groups=events.k8s.io,resources=events,verbs=create;patch
+
+// Reconciler reconciles CloudMachines.
+type Reconciler struct {
+	Client    client.Client
+	APIReader client.Reader
+	Recorder  events.EventRecorder
+	Cloud     *memcloud.Cloud
+	// Poll and Recheck default to the library's.
+	Poll, Recheck time.Duration
+
+	machines *finalize.Finalizer[*infrav1.CloudMachine]
+	terminal *terminal.Handler
+}
+
+// Init prepares the reconciler for use without a manager.
+func (r *Reconciler) Init() (err error) {
+	r.machines, err = finalize.New(finalize.Config[*infrav1.CloudMachine]{
+		Name: Finalizer, Client: r.Client, APIReader: r.APIReader,
+		Plan:       r.plan,
+		Conditions: func(m *infrav1.CloudMachine) *[]metav1.Condition { return &m.Status.Conditions },
+		Classifier: memcloud.Classifier,
+		Poll:       r.Poll,
+	})
+	if err != nil {
+		return err
+	}
+	r.terminal, err = terminal.New(terminal.Config{Classifier: memcloud.Classifier, EventsRecorder: r.Recorder, Recheck: r.Recheck})
+	return err
+}
+
+// SetupWithManager registers the controller.
+func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) error {
+	r.Client, r.APIReader, r.Recorder = mgr.GetClient(), mgr.GetAPIReader(), mgr.GetEventRecorder("cloudmachine")
+	if err := r.Init(); err != nil {
+		return err
+	}
+	return ctrl.NewControllerManagedBy(mgr).
+		For(&infrav1.CloudMachine{}).
+		WatchesRawSource(r.machines.Watch(mgr.GetCache(), &infrav1.CloudMachine{})).
+		WithOptions(controller.Options{RateLimiter: retry.RateLimiter(0)}).
+		Complete(r)
+}
+
+// Reconcile implements reconcile.Reconciler.
+func (r *Reconciler) Reconcile(ctx context.Context, req ctrl.Request) (result ctrl.Result, err error) {
+	m := &infrav1.CloudMachine{}
+	if err := r.Client.Get(ctx, req.NamespacedName, m); err != nil {
+		return ctrl.Result{}, client.IgnoreNotFound(err)
+	}
+	helper, err := patch.NewHelper(m, r.Client)
+	if err != nil {
+		return ctrl.Result{}, err
+	}
+	defer func() {
+		if patchErr := helper.Patch(ctx, m); patchErr != nil {
+			result, err = ctrl.Result{}, errors.Join(err, patchErr)
+		}
+	}()
+
+	if out := r.machines.Guard(ctx, m); !out.Proceed() {
+		return out.Result()
+	}
+	err = r.provision(ctx, m)
+	setSynced(m, err)
+	return r.terminal.Handle(m, &m.Status.Conditions, err)
+}
