@@ -177,11 +177,12 @@ func TestRaces(t *testing.T) {
 			harness.Settle(t, r, w.m)
 			w.Remove(w.m)
 			old := w.live()
-			w.Manage(w.reconciler().SetupWithManager)
+			stop := w.Manage(w.reconciler().SetupWithManager)
 			w.finishes()
 			w.Remove(w.owner)
 			w.owner, w.m = w.addMachine("web")
 			w.await("Ready", "True Ready")
+			stop()
 
 			before := w.live()
 			harness.Settle(t, w.direct(old), w.m)
