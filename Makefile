@@ -1,9 +1,9 @@
 SHELL := bash
 .SHELLFLAGS := -euo pipefail -c
-MODULES := . examples
+MODULES := . examples test
 SERVERS := KUBEBUILDER_ASSETS=$$(hack/servers.sh); export KUBEBUILDER_ASSETS
 
-.PHONY: test demo lint vet generate
+.PHONY: test demo bench lint vet generate
 
 test: ## Every module's tests, with -race, on a real API server.
 	@$(SERVERS); failed=0; \
@@ -14,6 +14,9 @@ demo: ## The machine example, through a pause and an outage.
 	echo "Building the demo. The first build compiles Kubernetes' client libraries, which takes a few minutes..."; \
 	go -C examples build -o ../.tools/demo ./cmd/demo; \
 	cd examples; exec ../.tools/demo
+
+bench: ## The benchmarks, on a real API server.
+	@$(SERVERS); go -C test test -run '^$$' -bench '$(or $(BENCH),.)' -timeout 30m ./bench
 
 # Lint and vet with -race, so that they share compiled packages with the tests.
 lint: ## golangci-lint on all code, tests too.

@@ -31,11 +31,11 @@ import (
 
 var (
 	secrets  = schema.GroupResource{Resource: "secrets"}
-	plain    = errors.New("404 not found")
+	errPlain = errors.New("404 not found")
 	notFound = apierrors.NewNotFound(secrets, "creds")
-	internal = apierrors.NewInternalError(plain)
+	internal = apierrors.NewInternalError(errPlain)
 	invalid  = apierrors.NewBadRequest("no")
-	denied   = apierrors.NewForbidden(secrets, "creds", plain)
+	denied   = apierrors.NewForbidden(secrets, "creds", errPlain)
 	exists   = apierrors.NewAlreadyExists(secrets, "creds")
 )
 
@@ -60,7 +60,7 @@ func (h hashicorp) WrappedErrors() []error { return h }
 func (h hashicorp) Unwrap() error          { return h[0] }
 
 func TestOf(t *testing.T) {
-	terminating := apierrors.NewForbidden(secrets, "creds", plain)
+	terminating := apierrors.NewForbidden(secrets, "creds", errPlain)
 	terminating.ErrStatus.Details.Causes = []metav1.StatusCause{{Type: "NamespaceTerminating"}}
 	webhook := func(code int32) error { return &apierrors.StatusError{ErrStatus: metav1.Status{Code: code}} }
 
@@ -69,7 +69,7 @@ func TestOf(t *testing.T) {
 		want errclass.Class
 	}{
 		"nil":                        {nil, errclass.Unknown},
-		"text never decides":         {plain, errclass.Unknown},
+		"text never decides":         {errPlain, errclass.Unknown},
 		"not found, wrapped":         {wrap(wrap(notFound)), errclass.NotFound},
 		"404 page":                   {apierrors.NewGenericServerResponse(404, "GET", secrets, "creds", "", 0, true), errclass.Unknown},
 		"404 of an unknown route":    {apierrors.NewNotFound(secrets, ""), errclass.Unknown},
@@ -78,7 +78,7 @@ func TestOf(t *testing.T) {
 		"500 of a webhook":           {webhook(500), errclass.Transient},
 		"kind not served":            {&meta.NoKindMatchError{}, errclass.Unknown},
 		"410 is not gone":            {apierrors.NewResourceExpired("old"), errclass.Transient},
-		"conflict":                   {apierrors.NewConflict(secrets, "creds", plain), errclass.Conflict},
+		"conflict":                   {apierrors.NewConflict(secrets, "creds", errPlain), errclass.Conflict},
 		"already exists":             {exists, errclass.AlreadyExists},
 		"throttled":                  {apierrors.NewTooManyRequests("slow", 1), errclass.Throttled},
 		"forbidden":                  {denied, errclass.Denied},
@@ -92,15 +92,15 @@ func TestOf(t *testing.T) {
 		"missing file":               {&fs.PathError{Err: syscall.ENOENT}, errclass.Unknown},
 		"bare EOF":                   {io.EOF, errclass.Unknown},
 		"EOF in transport":           {transport(io.EOF), errclass.Transient},
-		"unknown in transport":       {transport(plain), errclass.Unknown},
+		"unknown in transport":       {transport(errPlain), errclass.Unknown},
 		"not found in transport":     {transport(wrap(notFound)), errclass.Unknown},
-		"marked in transport":        {transport(errclass.Mark(plain, errclass.NotFound)), errclass.Unknown},
+		"marked in transport":        {transport(errclass.Mark(errPlain, errclass.NotFound)), errclass.Unknown},
 		"certificate":                {transport(x509.UnknownAuthorityError{}), errclass.Denied},
 		"not TLS":                    {transport(tls.RecordHeaderError{}), errclass.Invalid},
 		"mark overrides":             {errclass.Mark(notFound, errclass.InUse), errclass.InUse},
 		"mark with no such class":    {errclass.Mark(notFound, 99), errclass.Unknown},
 		"join of 404 and 500":        {errors.Join(notFound, internal), errclass.Transient},
-		"join of 404 and text":       {errors.Join(notFound, plain), errclass.Unknown},
+		"join of 404 and text":       {errors.Join(notFound, errPlain), errclass.Unknown},
 		"join of 404 and 400":        {errors.Join(notFound, invalid), errclass.Unknown},
 		"join of 404 and 403":        {errors.Join(notFound, denied), errclass.Denied},
 		"join of 404s":               {errors.Join(notFound, wrap(notFound)), errclass.NotFound},
@@ -159,7 +159,7 @@ func TestRules(t *testing.T) {
 		nil,
 		errclass.Sentinel(errGone, errclass.NotFound),
 		errclass.Sentinel(fs.ErrPermission, errclass.Denied),
-		errclass.Sentinel(hashicorp{plain}, errclass.Invalid), // Comparing it would panic.
+		errclass.Sentinel(hashicorp{errPlain}, errclass.Invalid), // Comparing it would panic.
 		errclass.Type(func(e *sdkError) errclass.Verdict {
 			return errclass.Verdict{Class: errclass.Throttled, Code: e.code, RetryAfter: time.Second}
 		}))
@@ -171,7 +171,7 @@ func TestRules(t *testing.T) {
 		"nil":                     {nil, "", 0},
 		"sentinel":                {wrap(errGone), "NotFound", 0},
 		"sentinel by Is":          {syscall.EACCES, "Denied", 0},
-		"sentinel in aggregate":   {utilerrors.NewAggregate([]error{errGone, plain}), "Unknown", 0},
+		"sentinel in aggregate":   {utilerrors.NewAggregate([]error{errGone, errPlain}), "Unknown", 0},
 		"sentinel in transport":   {transport(errGone), "Unknown", 0},
 		"uncomparable":            {hashicorp{notFound}, `NotFound (secrets "creds")`, 0},
 		"type, without its ID":    {wrap(&sdkError{"Slow", "req-1"}), "Throttled (Slow)", time.Second},
@@ -193,17 +193,17 @@ func TestRules(t *testing.T) {
 }
 
 func TestMarkKeepsTheError(t *testing.T) {
-	marked := errclass.Mark(plain, errclass.InUse)
-	testenv.Equal(t, "text", plain.Error(), marked.Error())
-	testenv.Equal(t, "errors.Is", true, errors.Is(marked, plain))
+	marked := errclass.Mark(errPlain, errclass.InUse)
+	testenv.Equal(t, "text", errPlain.Error(), marked.Error())
+	testenv.Equal(t, "errors.Is", true, errors.Is(marked, errPlain))
 	testenv.Must(t, errclass.Mark(nil, errclass.InUse))
 }
 
 func TestTreeProperties(t *testing.T) {
 	rng := rand.New(rand.NewPCG(1, 2))
 	pool := []error{
-		notFound, notFound, notFound, invalid, invalid, denied, exists, plain, internal, context.Canceled,
-		apierrors.NewTooManyRequests("", 3), apierrors.NewTooManyRequests("", 9), errclass.Mark(plain, errclass.InUse),
+		notFound, notFound, notFound, invalid, invalid, denied, exists, errPlain, internal, context.Canceled,
+		apierrors.NewTooManyRequests("", 3), apierrors.NewTooManyRequests("", 9), errclass.Mark(errPlain, errclass.InUse),
 	}
 	var tree func(leaves []error) error
 	tree = func(leaves []error) error {

@@ -64,7 +64,7 @@ func (w *walk) visit(err error, depth int, inTransport bool) finding {
 		inTransport = true
 	}
 
-	cause, branches := errtree.Causes(err)
+	branches, cause := errtree.Causes(err)
 	var all finding
 	for _, branch := range branches {
 		if branch != nil {

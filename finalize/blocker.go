@@ -3,6 +3,7 @@ package finalize
 import (
 	"errors"
 	"fmt"
+	"slices"
 
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
@@ -15,15 +16,17 @@ import (
 
 // The reasons of outcomes. They are stored in conditions, so they never change.
 const (
-	reasonWaiting        = "Waiting"
-	reasonStepFailed     = "StepFailed"
-	reasonPlanFailed     = "PlanFailed"
-	reasonInvalidPlan    = "InvalidPlan"
-	reasonPaused         = "Paused"
-	reasonClusterMissing = "ClusterMissing"
-	reasonAPIError       = "APIError"
-	reasonRequeued       = "Requeued"
-	reasonCompleted      = "DeletionCompleted"
+	reasonWaiting          = "Waiting"
+	reasonStepFailed       = "StepFailed"
+	reasonPlanFailed       = "PlanFailed"
+	reasonInvalidPlan      = "InvalidPlan"
+	reasonPaused           = "Paused"
+	reasonClusterMissing   = "ClusterMissing"
+	reasonWaitingForParent = "WaitingForParent"
+	reasonNoParent         = "NoParent"
+	reasonAPIError         = "APIError"
+	reasonRequeued         = "Requeued"
+	reasonCompleted        = "DeletionCompleted"
 )
 
 // blocker is one cause for which a pass stops short.
@@ -32,6 +35,18 @@ type blocker struct {
 	step    string // Empty outside a step.
 	message string // Stable, and fit to publish.
 	err     error  // Decides the requeue. Its text is for the log alone.
+}
+
+// byUrgency orders blockers: failures, then waits, then those that pass by themselves.
+func byUrgency(a, b blocker) int {
+	last := []string{reasonWaiting, reasonRequeued}
+	return slices.Index(last, a.reason) - slices.Index(last, b.reason)
+}
+
+// of says which other object the blocker is about.
+func (b blocker) of(whom string) blocker {
+	b.message, b.err = whom+": "+b.message, fmt.Errorf("%s: %w", whom, b.err)
+	return b
 }
 
 // blocked describes an error from outside, whose text cannot be published.

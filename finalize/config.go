@@ -4,13 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"reflect"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/client/apiutil"
 
 	"github.com/safedelete/safedelete/errclass"
 	"github.com/safedelete/safedelete/internal/object"
@@ -49,6 +46,8 @@ type Config[T client.Object] struct {
 	// Default: 5 minutes.
 	Timeout time.Duration
 
+	// Kind gives the kind if T is unstructured. Default: that of T.
+	Kind T
 	// FormerNames are finalizers that this one replaces. They count as ours,
 	// and are swapped for Name on objects that are not deleting.
 	FormerNames []string
@@ -87,18 +86,5 @@ func (c Config[T]) validate() error {
 			return fmt.Errorf("FormerNames: %w", err)
 		}
 	}
-	return validateType[T](c.Client.Scheme(), c.Name)
-}
-
-// validateType checks that objects of type T can be read, and given the finalizer.
-func validateType[T client.Object](scheme *runtime.Scheme, name string) error {
-	var zero T
-	if reflect.TypeFor[T]().Kind() != reflect.Pointer || object.Generic(zero) {
-		return nil // Each object brings its own kind.
-	}
-	gvk, err := apiutil.GVKForObject(object.Blank(zero), scheme)
-	if err != nil {
-		return fmt.Errorf("%T is not in the client's scheme: %w", zero, err)
-	}
-	return validateNameFor(gvk, name)
+	return nil
 }

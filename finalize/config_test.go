@@ -39,6 +39,8 @@ func TestBadConfig(t *testing.T) {
 	}
 	_, err := finalize.New(valid[*appsv1.Deployment](k, ours))
 	testenv.ErrorContains(t, err, "not in the client's scheme")
+	_, err = finalize.New(valid[client.Object](k, ours))
+	testenv.ErrorContains(t, err, "set Kind")
 	_, err = finalize.New(valid[*corev1.Secret](k, "no.slash.example.com"))
 	testenv.ErrorContains(t, err, "not valid on a Secret")
 }

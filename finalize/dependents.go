@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"reflect"
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -69,13 +68,10 @@ func (d Dependents[D]) Delete(stepName string) Step {
 }
 
 func (d Dependents[D]) check(r *run) error {
-	if reflect.TypeOf(d.Kind) == nil {
-		return errors.New("Dependents needs a Kind")
-	}
 	if _, err := labels.ValidatedSelectorFromSet(d.Labels); err != nil {
 		return fmt.Errorf("Labels: %w", err)
 	}
-	_, err := object.ListOf(object.Blank(d.Kind), r.client.Scheme())
+	_, err := kindOf(r.client, d.Kind)
 	return err
 }
 
@@ -116,12 +112,8 @@ func (d Dependents[D]) await(ctx context.Context, r *run) error {
 }
 
 func (d Dependents[D]) find(ctx context.Context, r *run) (found []client.Object, err error) {
-	owner, err := r.client.GroupVersionKindFor(r.obj)
-	if err != nil {
-		return nil, err
-	}
 	owned := func(ref metav1.OwnerReference) bool {
-		return refersTo(ref, owner.GroupKind()) && ref.Name == r.obj.GetName() && ref.UID == r.obj.GetUID()
+		return refersTo(ref, r.kind.GroupKind()) && ref.Name == r.obj.GetName() && ref.UID == r.obj.GetUID()
 	}
 	opts := []client.ListOption{client.MatchingLabels(d.Labels)}
 	if !d.AllNamespaces {

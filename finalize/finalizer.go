@@ -27,6 +27,10 @@ func New[T client.Object](cfg Config[T]) (*Finalizer[T], error) {
 	if err == nil && cfg.Pause == nil {
 		cfg.Pause, err = pause.New(pause.Config{Client: cfg.Client, APIReader: cfg.APIReader})
 	}
+	var of kind
+	if err == nil {
+		of, err = kindFor(cfg.Client, cfg.Kind, cfg.Name)
+	}
 	if err != nil {
 		return nil, fmt.Errorf("finalize: %w", err)
 	}
@@ -35,6 +39,7 @@ func New[T client.Object](cfg Config[T]) (*Finalizer[T], error) {
 			names:  names{cfg.Name, slices.Clone(cfg.FormerNames)},
 			client: cfg.Client, reader: cfg.APIReader, useUpdate: cfg.UseUpdate,
 		},
+		kind:       of,
 		plan:       planOf(cfg.Plan),
 		conditions: conditionsOf(cfg.Conditions),
 		pause:      cfg.Pause,
@@ -67,14 +72,14 @@ func (f *Finalizer[T]) Guard(ctx context.Context, obj T) Outcome {
 	if !out.proceed {
 		return out
 	}
-	return k.finish(ctx, live, state, (&run{keeper: k, obj: live}).execute(ctx))
+	return k.finish(ctx, live, state, k.cleanUp(ctx, live))
 }
 
 // Watch returns a source, for the builder's WatchesRawSource, that wakes the
 // controller as soon as a Cluster is unpaused. Without it, a paused object is
-// looked at once a minute. Give it the manager's cache and an empty object.
-func (f *Finalizer[T]) Watch(informers cache.Cache, kind T) source.Source {
-	return f.k.pause.Watch(informers, f.k.pause.Mapper(kind))
+// looked at once a minute. Give it mgr.GetCache().
+func (f *Finalizer[T]) Watch(informers cache.Cache) source.Source {
+	return f.k.watch(informers)
 }
 
 func planOf[T client.Object](plan func(context.Context, T) ([]Step, error)) func(context.Context, client.Object) ([]Step, error) {

@@ -37,7 +37,7 @@ var (
 	errOutage = errclass.Verdict{Class: errclass.Transient, Code: "Down"}.Mark(errors.New("503, token=secret"))
 )
 
-func TestMain(m *testing.M) { server.Main(m) }
+func TestMain(m *testing.M) { testenv.Main(m, &server) }
 
 func realKube(t testing.TB) *testenv.Kube { return server.Get(t).Kube(t, scheme) }
 

@@ -17,6 +17,7 @@ import (
 // of a pass, which the exported types put together.
 type keeper struct {
 	store
+	kind       kind
 	plan       func(context.Context, client.Object) ([]Step, error)
 	conditions func(client.Object) *[]metav1.Condition // May be nil.
 	pause      *pause.Checker

@@ -6,6 +6,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -50,4 +51,22 @@ func nameFrom(from, obj client.Object) string {
 // refersTo reports whether an owner reference is to the given kind, in any version.
 func refersTo(ref metav1.OwnerReference, kind schema.GroupKind) bool {
 	return schema.FromAPIVersionAndKind(ref.APIVersion, ref.Kind).GroupKind() == kind
+}
+
+// cached lists the keeper's objects that match, from the cache.
+func (k *keeper) cached(ctx context.Context, opts []client.ListOption, match func(client.Object) bool) (found []client.Object, err error) {
+	list, err := object.ListOf(k.kind.blank(), k.client.Scheme())
+	if err == nil {
+		err = k.client.List(ctx, list, opts...)
+	}
+	if err != nil {
+		return nil, err
+	}
+	err = meta.EachListItem(list, func(item runtime.Object) error {
+		if obj := item.(client.Object); match(obj) {
+			found = append(found, obj)
+		}
+		return nil
+	})
+	return found, err
 }

@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
@@ -24,15 +23,6 @@ func validateName(name string) error {
 	}
 	if problems := validation.IsQualifiedName(name); len(problems) > 0 {
 		return fmt.Errorf("the finalizer name %.400q is not valid: %s", name, strings.Join(problems, "; "))
-	}
-	return nil
-}
-
-// validateNameFor applies the stricter rule of the core kinds. Custom
-// resources only get a warning for a name with no slash.
-func validateNameFor(kind schema.GroupVersionKind, name string) error {
-	if kind.Group == "" && !strings.Contains(name, "/") {
-		return fmt.Errorf("the finalizer name %q is not valid on a %s: it needs the form example.com/name", name, kind.Kind)
 	}
 	return nil
 }

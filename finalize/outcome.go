@@ -1,8 +1,11 @@
 package finalize
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"math"
+	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -11,6 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
+	"github.com/safedelete/safedelete/errclass"
 	"github.com/safedelete/safedelete/internal/capi"
 	"github.com/safedelete/safedelete/internal/object"
 	"github.com/safedelete/safedelete/internal/report"
@@ -78,22 +82,40 @@ func released() Outcome {
 	return Outcome{released: true, reason: reasonCompleted, message: "the cleanup is complete"}
 }
 
-// held is the outcome of a pass that stopped short. It always requeues.
+// held is the outcome of a pass that stopped short. It always requeues: when
+// a server has said, or else by an error, or else when the first wait is over.
 func (k *keeper) held(ctx context.Context, blockers ...blocker) Outcome {
-	lead := blockers[0] // The first failure, or else the first wait.
-	messages, errs := make([]string, len(blockers)), make([]error, len(blockers))
-	for i, b := range blockers {
-		if lead.reason == reasonWaiting && b.reason != reasonWaiting {
-			lead = b
+	var (
+		messages []string
+		failures []error
+		soonest  = time.Duration(math.MaxInt64)
+		earliest time.Duration // That servers allow.
+		backOff  bool
+	)
+	for _, b := range blockers {
+		result, err := k.policy.Result(b.err)
+		switch class := k.policy.Classifier.Of(b.err); {
+		case err != nil:
+			backOff = true
+		case class == errclass.Throttled, class == errclass.Transient:
+			earliest = max(earliest, result.RequeueAfter)
+		default:
+			soonest = min(soonest, result.RequeueAfter)
 		}
-		messages[i], errs[i] = b.message, b.err
+		if _, waits := waitsFor(b.err); !waits || err != nil {
+			failures = append(failures, b.err)
+		}
+		messages = append(messages, b.message)
 	}
+	lead := slices.MinFunc(blockers, byUrgency)
 	out := Outcome{reason: lead.reason, step: lead.step, message: report.Cut(report.Some(messages, "; "), report.MaxMessage)}
-	var err error
-	if out.result, err = k.policy.Result(errors.Join(errs...)); err != nil {
-		out.err = seal(k.policy.Classifier, errs...)
-	} else if _, waits := waitsFor(lead.err); !waits {
-		log.FromContext(ctx).Info("Trying again later", "after", out.result.RequeueAfter, "cause", seal(k.policy.Classifier, errs...).Error())
+	if backOff && earliest == 0 {
+		out.err = seal(k.policy.Classifier, failures...)
+		return out
+	}
+	out.result.RequeueAfter = cmp.Or(earliest, soonest)
+	if failures != nil { // No error is returned, so nobody else logs these.
+		log.FromContext(ctx).Info("Trying again later", "after", out.result.RequeueAfter, "cause", seal(k.policy.Classifier, failures...).Error())
 	}
 	return out
 }

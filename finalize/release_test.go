@@ -145,7 +145,7 @@ func TestGenericObjects(t *testing.T) {
 			obj.SetNamespace(w.Namespace)
 			obj.SetName(w.Name)
 			f, err := finalize.New(finalize.Config[client.Object]{
-				Name: ours, Client: k, APIReader: k, SamePass: true,
+				Name: ours, Client: k, APIReader: k, SamePass: true, Kind: obj,
 				Plan: func(context.Context, client.Object) ([]finalize.Step, error) {
 					return []finalize.Step{does("server", func() { ran = true })}, nil
 				},

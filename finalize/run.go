@@ -20,8 +20,9 @@ type run struct {
 	obj client.Object // As read live. Plans get a copy.
 }
 
-// execute runs the plan, and returns what keeps it from being done.
-func (r *run) execute(ctx context.Context) []blocker {
+// cleanUp runs the plan of a live object, and returns what keeps it from being done.
+func (k *keeper) cleanUp(ctx context.Context, live client.Object) []blocker {
+	r := &run{keeper: k, obj: live}
 	var steps []Step
 	err := r.call(ctx, func(ctx context.Context) (err error) {
 		steps, err = r.plan(ctx, object.Copy(r.obj))

@@ -136,3 +136,23 @@ func TestIndependentChains(t *testing.T) {
 	requireHeld(t, out, "StepFailed", `step "endpoint": detaching; step "disk": Transient (Down)`)
 	testenv.Equal(t, "the last chain ran", true, ran)
 }
+
+func TestRequeueOfSeveralBlockers(t *testing.T) {
+	throttled := errclass.Verdict{Class: errclass.Throttled, RetryAfter: 20 * time.Second}.Mark(errOutage)
+	for name, tt := range map[string]struct {
+		a, b error
+		want time.Duration // Zero for an error.
+	}{
+		"the first wait to end":     {retry.Wait(time.Minute, "a"), retry.Wait(time.Second, "b"), time.Second},
+		"a throttle beats a wait":   {throttled, retry.Wait(time.Second, "b"), 20 * time.Second},
+		"a throttle beats an error": {errOutage, throttled, 20 * time.Second},
+		"an error beats a wait":     {errclass.Mark(errOutage, errclass.Denied), retry.Wait(time.Second, "b"), 0},
+	} {
+		k := fakeKube(t)
+		group := finalize.Independent([]finalize.Step{returns("a", tt.a)}, []finalize.Step{returns("b", tt.b)})
+		result, err := build(k, config{}, group).Guard(t.Context(), deleted(k, newWidget(k, "w", ours))).Result()
+		if got := result.RequeueAfter; got < tt.want || got > tt.want+tt.want/10 || (err != nil) != (tt.want == 0) {
+			t.Errorf("%s: got %v and error %v, want about %v", name, got, err, tt.want)
+		}
+	}
+}

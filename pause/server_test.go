@@ -24,7 +24,7 @@ import (
 
 var server = testenv.Shared{Options: testkind.Install}
 
-func TestMain(m *testing.M) { server.Main(m) }
+func TestMain(m *testing.M) { testenv.Main(m, &server) }
 
 func TestCheck(t *testing.T) {
 	k := server.Get(t).Kube(t, testkind.Scheme("v1beta2"))

@@ -67,7 +67,7 @@ func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) error {
 	}
 	return ctrl.NewControllerManagedBy(mgr).
 		For(&infrav1.CloudMachine{}).
-		WatchesRawSource(r.machines.Watch(mgr.GetCache(), &infrav1.CloudMachine{})).
+		WatchesRawSource(r.machines.Watch(mgr.GetCache())).
 		WithOptions(controller.Options{RateLimiter: retry.RateLimiter(0)}).
 		Complete(r)
 }

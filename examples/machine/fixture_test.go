@@ -18,7 +18,7 @@ import (
 
 var server = testenv.Shared{Options: harness.Install}
 
-func TestMain(m *testing.M) { server.Main(m) }
+func TestMain(m *testing.M) { testenv.Main(m, &server) }
 
 // world is one CloudMachine, with all that it needs.
 type world struct {

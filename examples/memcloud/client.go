@@ -21,6 +21,9 @@ func (c *Client) Create(ctx context.Context, r Resource) (Resource, error) {
 		if needed := c.cloud.byID[r.Needs]; r.Needs != "" && (needed == nil || needed.Deleting) {
 			return Resource{}, NewError(http.StatusBadRequest)
 		}
+		if named := c.cloud.byName[[3]string{c.project, r.Kind, r.Name}]; r.Unique && len(named) > 0 {
+			return named[0].Resource, nil
+		}
 		return c.cloud.add(c.project, r), nil
 	})
 }

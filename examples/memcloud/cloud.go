@@ -15,7 +15,9 @@ type Resource struct {
 	// Needs is the ID of a resource that cannot be deleted while this one exists.
 	Needs string
 	// Tag is free for the owner's use.
-	Tag      string
+	Tag string
+	// Unique makes Create return the resource of that name, if there is one.
+	Unique   bool
 	Deleting bool
 }
 

@@ -13,21 +13,21 @@ const (
 	MaxNodes = 200_000
 )
 
-// Causes returns what err wraps: one cause, or the branches of a multi-error.
-func Causes(err error) (cause error, branches []error) {
+// Causes returns what err wraps: the branches of a multi-error, or one cause.
+func Causes(err error) (branches []error, cause error) {
 	defer func() { _ = recover() }() // A typed nil wraps nothing.
 
 	// Multi-error methods come first: hashicorp's type also has a single
 	// Unwrap, which presents the branches as a chain.
 	switch e := err.(type) {
 	case interface{ Unwrap() []error }:
-		return nil, e.Unwrap()
-	case interface{ Errors() []error }:
-		return nil, e.Errors()
-	case interface{ WrappedErrors() []error }:
-		return nil, e.WrappedErrors()
-	case interface{ Unwrap() error }:
 		return e.Unwrap(), nil
+	case interface{ Errors() []error }:
+		return e.Errors(), nil
+	case interface{ WrappedErrors() []error }:
+		return e.WrappedErrors(), nil
+	case interface{ Unwrap() error }:
+		return nil, e.Unwrap()
 	}
 	return nil, nil
 }
@@ -41,7 +41,7 @@ func Walk(err error, visit func(error) bool) {
 		if err == nil || depth > MaxDepth || budget < 0 || !visit(err) {
 			return
 		}
-		cause, branches := Causes(err)
+		branches, cause := Causes(err)
 		walk(cause, depth+1)
 		for _, branch := range branches {
 			walk(branch, depth+1)
@@ -64,7 +64,7 @@ func Find[E any](err error) (match E, found bool) {
 // Forks reports whether the tree holds a multi-error.
 func Forks(err error) (forks bool) {
 	Walk(err, func(node error) bool {
-		_, branches := Causes(node)
+		branches, _ := Causes(node)
 		forks = forks || len(branches) > 1
 		return !forks
 	})

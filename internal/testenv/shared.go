@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/go-logr/logr"
+	"k8s.io/klog/v2"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 )
 
@@ -22,10 +23,14 @@ type Shared struct {
 }
 
 // Main is the body of TestMain.
-func (s *Shared) Main(m *testing.M) {
+func Main(m *testing.M, servers ...*Shared) {
 	log.SetLogger(logr.Discard())
+	klog.SetLogger(logr.Discard())
 	code := m.Run()
-	if s.server != nil {
+	for _, s := range servers {
+		if s.server == nil {
+			continue
+		}
 		if err := s.server.Stop(); err != nil {
 			fmt.Fprintln(os.Stderr, err)
 			code = 1

@@ -17,6 +17,8 @@ var GroupVersion = schema.GroupVersion{Group: "infrastructure.example.com", Vers
 func AddToScheme(s *runtime.Scheme) error {
 	s.AddKnownTypes(GroupVersion,
 		&CloudMachine{}, &CloudMachineList{},
+		&HostedControlPlane{}, &HostedControlPlaneList{},
+		&PrivateEndpoint{}, &PrivateEndpointList{},
 	)
 	metav1.AddToGroupVersion(s, GroupVersion)
 	return nil

@@ -32,6 +32,8 @@ rules:
   - infrastructure.example.com
   resources:
   - cloudmachines
+  - hostedcontrolplanes
+  - privateendpoints
   verbs:
   - get
   - list
@@ -41,5 +43,7 @@ rules:
   - infrastructure.example.com
   resources:
   - cloudmachines/status
+  - hostedcontrolplanes/status
+  - privateendpoints/status
   verbs:
   - patch

@@ -11,6 +11,16 @@ import (
 type Stale struct {
 	client.Client
 	Views []client.Object
+	// Lists, if set, answers lists.
+	Lists client.Reader
+}
+
+// List implements client.Reader.
+func (s Stale) List(ctx context.Context, list client.ObjectList, opts ...client.ListOption) error {
+	if s.Lists != nil {
+		return s.Lists.List(ctx, list, opts...)
+	}
+	return s.Client.List(ctx, list, opts...)
 }
 
 // Get implements client.Reader.
