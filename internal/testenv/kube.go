@@ -126,9 +126,10 @@ func Live[T client.Object](k *Kube, obj T) T {
 // or all if that is empty.
 func NewManager(cfg *rest.Config, scheme *runtime.Scheme, namespace string) (manager.Manager, error) {
 	opts := manager.Options{
-		Scheme:     scheme,
-		Metrics:    metricsserver.Options{BindAddress: "0"},
-		Controller: config.Controller{SkipNameValidation: ptr.To(true)},
+		Scheme:  scheme,
+		Metrics: metricsserver.Options{BindAddress: "0"},
+		// The priority queue of controller-runtime v0.24.1 can deadlock when a busy controller stops.
+		Controller: config.Controller{SkipNameValidation: ptr.To(true), UsePriorityQueue: ptr.To(false)},
 	}
 	if namespace != "" {
 		opts.Cache.DefaultNamespaces = map[string]cache.Config{namespace: {}}
