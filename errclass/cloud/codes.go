@@ -1,0 +1,76 @@
+package cloud
+
+import (
+	"net/http"
+	"regexp"
+	"strconv"
+
+	"github.com/safedelete/safedelete/errclass"
+)
+
+// codeTable holds the classes of a cloud's codes. A code listed as Unknown
+// stays so whatever the status.
+type codeTable map[string]errclass.Class
+
+func tableOf(byClass map[errclass.Class][]string) codeTable {
+	t := codeTable{}
+	for class, codes := range byClass {
+		for _, code := range codes {
+			t[code] = class
+		}
+	}
+	return t
+}
+
+// verdict judges an answer by its code and, if that is not listed, its status.
+func (t codeTable) verdict(code string, status int) errclass.Verdict {
+	if class, ok := t[code]; ok {
+		return errclass.Verdict{Class: class, Code: code}
+	}
+	v := statusVerdict(status)
+	if publishable(code) {
+		v.Code = code
+	}
+	return v
+}
+
+// inBody is the rule for an [Error] with a listed code.
+func (t codeTable) inBody(node error) (errclass.Verdict, bool) {
+	if e, ok := node.(*bodyError); ok {
+		if class, ok := t[e.code]; ok {
+			return errclass.Verdict{Class: class, Code: e.code}, true
+		}
+	}
+	return errclass.Verdict{}, false
+}
+
+// pageCode is the Code of a 404 that plainly is not the API's. It differs from
+// "404" so that a caller who opts in to that does not accept a proxy's page.
+const pageCode = "404 page"
+
+// statusVerdict judges by status alone. 400, 404 and 409 stay Unknown, since
+// most clouds use each for several things.
+func statusVerdict(status int) (v errclass.Verdict) {
+	if status >= http.StatusMultipleChoices {
+		v.Code = strconv.Itoa(status)
+	}
+	switch {
+	case status == http.StatusTooManyRequests:
+		v.Class = errclass.Throttled
+	case status == http.StatusUnauthorized, status == http.StatusForbidden:
+		v.Class = errclass.Denied
+	case status == http.StatusRequestTimeout, status >= http.StatusInternalServerError:
+		v.Class = errclass.Transient
+	}
+	return v
+}
+
+// A name has few digits, as in "InvalidIpv6Route53". An ID or a key has more.
+var codeName = regexp.MustCompile(`^[A-Za-z][A-Za-z._]*(\d[A-Za-z._]*){0,3}$`)
+
+// publishable reports whether a code from a server looks like a name, and not
+// like a message or an ID.
+func publishable(code string) bool {
+	const maxLength = 80
+	return len(code) <= maxLength && codeName.MatchString(code)
+}

@@ -1,0 +1,58 @@
+package cloud
+
+import (
+	"slices"
+
+	"github.com/safedelete/safedelete/errclass"
+)
+
+// GoneIf says which codes mean that the caller's own resource is gone, as
+// opposed to something that the request refers to. It returns err, with its
+// text and chain intact:
+//
+//   - as NotFound if, by rule, every branch has one of the codes;
+//   - as Unknown if it is any other NotFound;
+//   - otherwise as it is. Nil stays nil.
+//
+// The codes may include those that are Unknown by default, such as
+// "InvalidPermission.NotFound", and the bare statuses "404" and "409". Naming a
+// code of another class has no effect. Nothing beneath a *url.Error and no
+// failure to get credentials becomes NotFound.
+//
+// Call it once, on the SDK's error: a branch that has its class from
+// [errclass.Mark] or an earlier GoneIf does not count as having a code.
+func GoneIf(rule errclass.Rule, err error, codes ...string) error {
+	// A branch that rule does not judge, such as a missing Secret, can be
+	// NotFound in the first pass, but cannot then change class in the second.
+	if errclass.New(listedAs(errclass.NotFound, rule, codes)).IsNotFound(err) &&
+		errclass.New(listedAs(errclass.Invalid, rule, codes)).Of(err) == errclass.Invalid {
+		return errclass.Mark(err, errclass.NotFound)
+	}
+	// The caller's classifier may hold more rules than this one.
+	if errclass.New(rule, AWS, Azure, Google, OpenStack, Hetzner, STACKIT).IsNotFound(err) {
+		return errclass.Mark(err, errclass.Unknown)
+	}
+	return err
+}
+
+// listedAs returns a rule that gives class to what rule finds to have one of
+// the codes, and Unknown to the rest of what it finds.
+func listedAs(class errclass.Class, rule errclass.Rule, codes []string) errclass.Rule {
+	return func(node error) (v errclass.Verdict, ok bool) {
+		if rule != nil {
+			v, ok = rule(node)
+		}
+		if e, inBody := node.(*bodyError); inBody && !ok {
+			v, ok = errclass.Verdict{Code: e.code}, true
+		}
+		if v.Code != "" && slices.Contains(codes, v.Code) && mayBeGone(v) {
+			return errclass.Verdict{Class: class}, ok
+		}
+		return errclass.Verdict{}, ok
+	}
+}
+
+func mayBeGone(v errclass.Verdict) bool {
+	// InUse is only a guess where a 409 comes with no code.
+	return v.Class == errclass.NotFound || v.Class == errclass.Unknown || v.Class == errclass.InUse && v.Code == "409"
+}

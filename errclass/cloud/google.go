@@ -1,0 +1,76 @@
+package cloud
+
+import (
+	"encoding/json"
+	"net/http"
+	"slices"
+
+	"github.com/safedelete/safedelete/errclass"
+)
+
+// Google is the rule for Google Cloud's REST clients and for gRPC statuses.
+// With [Error] it also knows the upper-case codes of Compute Engine operations.
+//
+// The Code of a REST error is its reason, such as "notFound", or else its
+// status name, such as "NOT_FOUND". That of a gRPC error is its status name.
+func Google(node error) (errclass.Verdict, bool) {
+	// gax's APIError is passed over for the error that it wraps: it makes up a
+	// gRPC NotFound for any 404 page.
+	return first(node, googleREST, grpcStatus, googleCodes.inBody)
+}
+
+func googleREST(node error) (errclass.Verdict, bool) {
+	e := viewOf(node)
+	if !e.is("google.golang.org/api/googleapi", "Error") {
+		return errclass.Verdict{}, false
+	}
+	status := as[int](e.get("Code"))
+	var reasons []string
+	for _, item := range e.get("Errors").items() {
+		reasons = append(reasons, as[string](item.get("Reason")))
+	}
+	v := googleCodes.verdict(googleCode(reasons, as[string](e.get("Body"))), status)
+	if mayBeGone(v) && len(slices.Compact(reasons)) > 1 {
+		v = statusVerdict(status) // The other reasons may be about something that is there.
+	}
+	v.RetryAfter = retryAfter(as[http.Header](e.get("Header")))
+	return v, true
+}
+
+// googleCode picks the most specific of the three places that hold a code.
+func googleCode(reasons []string, body string) string {
+	if len(reasons) > 0 {
+		return reasons[0]
+	}
+	var reply struct {
+		Error struct {
+			Status  string
+			Details []struct{ Reason string }
+		}
+	}
+	if json.Unmarshal([]byte(body), &reply) != nil {
+		return ""
+	}
+	for _, detail := range reply.Error.Details {
+		if _, ok := googleCodes[detail.Reason]; ok {
+			return detail.Reason
+		}
+	}
+	return reply.Error.Status
+}
+
+var googleCodes = tableOf(map[errclass.Class][]string{
+	errclass.NotFound: {"notFound", "NOT_FOUND", "RESOURCE_NOT_FOUND"},
+	errclass.InUse: {
+		"operationInProgress", "resourceInUseByAnotherResource", "resourceNotReady",
+		"RESOURCE_IN_USE_BY_ANOTHER_RESOURCE", "RESOURCE_NOT_READY",
+	},
+	errclass.AlreadyExists: {"alreadyExists", "duplicate", "ALREADY_EXISTS", "RESOURCE_ALREADY_EXISTS"},
+	errclass.Conflict:      {"aborted", "conditionNotMet", "ABORTED", "CONDITION_NOT_MET"},
+	errclass.Throttled:     {"rateLimitExceeded", "userRateLimitExceeded", "RATE_LIMIT_EXCEEDED", "RESOURCE_EXHAUSTED"},
+	errclass.Transient:     {"DEADLINE_EXCEEDED", "INTERNAL", "INTERNAL_ERROR", "UNAVAILABLE"},
+	errclass.Denied:        {"accessNotConfigured", "forbidden", "PERMISSION_DENIED", "UNAUTHENTICATED"},
+	errclass.Invalid:       {"badRequest", "invalid", "required", "INVALID_ARGUMENT", "OUT_OF_RANGE", "UNIMPLEMENTED"},
+	errclass.Canceled:      {"CANCELLED"},
+	errclass.Unknown:       {"quotaExceeded", "QUOTA_EXCEEDED"}, // A 403 that is not about permissions.
+})

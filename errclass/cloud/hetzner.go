@@ -1,0 +1,57 @@
+package cloud
+
+import (
+	"cmp"
+	"net/http"
+	"strconv"
+	"time"
+
+	"github.com/safedelete/safedelete/errclass"
+)
+
+// Hetzner is the rule for hcloud-go v2, for both its Error and its ActionError.
+// A reply that is not the API's JSON is Unknown, whatever its status.
+func Hetzner(node error) (errclass.Verdict, bool) {
+	return first(node, hetznerError, hetznerCodes.inBody)
+}
+
+func hetznerError(node error) (errclass.Verdict, bool) {
+	const hcloud = "github.com/hetznercloud/hcloud-go/v2/hcloud"
+	e := viewOf(node)
+	if !e.is(hcloud, "Error") && !e.is(hcloud, "ActionError") {
+		return errclass.Verdict{}, false
+	}
+	response := e.get("Response()")
+	v := hetznerCodes.verdict(as[string](e.get("Code")), as[int](response.get("StatusCode")))
+	header := as[http.Header](response.get("Header"))
+	v.RetryAfter = retryAfter(header)
+	if v.Class == errclass.Throttled { // Every reply has the reset time.
+		v.RetryAfter = cmp.Or(v.RetryAfter, hetznerReset(header))
+	}
+	return v, true
+}
+
+// hetznerReset is capped because the header says when the whole allowance is
+// back, and a retry needs only a part of it.
+func hetznerReset(h http.Header) time.Duration {
+	at, err := strconv.ParseInt(h.Get("RateLimit-Reset"), 10, 64)
+	if err != nil {
+		return 0
+	}
+	return min(max(time.Until(time.Unix(at, 0)), 0), time.Minute)
+}
+
+var hetznerCodes = tableOf(map[errclass.Class][]string{
+	errclass.NotFound:      {"not_found"},
+	errclass.InUse:         {"locked", "primary_ip_assigned", "resource_in_use", "server_not_stopped", "volume_already_attached"},
+	errclass.AlreadyExists: {"uniqueness_error"},
+	errclass.Conflict:      {"conflict"},
+	errclass.Throttled:     {"rate_limit_exceeded"},
+	errclass.Transient: {
+		"bad_gateway", "maintenance", "resource_unavailable", "robot_unavailable", "server_error", "service_error",
+		"timeout",
+	},
+	errclass.Denied:  {"forbidden", "resource_locked", "token_readonly", "unauthorized"},
+	errclass.Invalid: {"deprecated_api_endpoint", "invalid_input", "json_error", "protected", "unsupported_error"},
+	errclass.Unknown: {"resource_limit_exceeded"}, // A quota, whatever its status.
+})

@@ -1,0 +1,59 @@
+package cloud
+
+import (
+	"github.com/safedelete/safedelete/errclass"
+	"github.com/safedelete/safedelete/internal/errtree"
+)
+
+// first returns the verdict of the first rule to match. An error whose methods
+// panic, as those of a typed nil do, is Unknown.
+func first(node error, rules ...errclass.Rule) (v errclass.Verdict, ok bool) {
+	defer func() {
+		if recover() != nil {
+			v, ok = errclass.Verdict{}, true
+		}
+	}()
+	for _, rule := range rules {
+		if v, ok := rule(node); ok {
+			return v, true
+		}
+	}
+	return errclass.Verdict{}, false
+}
+
+// subtree lists root and what it wraps, outermost first, or returns false if
+// that is more than any SDK makes. The bound is far below errtree's because a
+// rule runs at each node of a walk, so the two multiply.
+func subtree(root error) ([]error, bool) {
+	const maxNodes = 64
+	nodes := []error{root}
+	for i := 0; i < len(nodes); i++ {
+		branches, cause := errtree.Causes(nodes[i])
+		if len(nodes)+len(branches) > maxNodes {
+			return nil, false
+		}
+		nodes = append(nodes, branches...)
+		if cause != nil {
+			nodes = append(nodes, cause)
+		}
+	}
+	return nodes, true
+}
+
+// causeClass gives the built-in class of a cause that an SDK does not unwrap.
+func causeClass(cause error) errclass.Class {
+	if _, ok := subtree(cause); !ok {
+		return errclass.Unknown
+	}
+	return errclass.Of(cause)
+}
+
+// credentialFailure turns the verdict on a request for credentials into one on
+// the call that needed them. GoneIf cannot opt in to any class that it gives.
+func credentialFailure(v errclass.Verdict) errclass.Verdict {
+	if v.Class != errclass.Throttled && v.Class != errclass.Transient && v.Class != errclass.Canceled {
+		v.Class = errclass.Denied
+	}
+	v.Code = "Credentials"
+	return v
+}
