@@ -75,6 +75,25 @@ func (f *Finalizer[T]) Guard(ctx context.Context, obj T) Outcome {
 	return k.finish(ctx, live, state, k.cleanUp(ctx, live))
 }
 
+// Rollback runs the plan on an object that is not being deleted, to undo a
+// provisioning that has failed. The finalizer stays. It proceeds once every
+// step is done; keep the IDs of the resources until then. Like a deletion, it
+// works from the stored object, and not while that is paused.
+func (f *Finalizer[T]) Rollback(ctx context.Context, obj T) Outcome {
+	k := f.k
+	if object.IsNil(obj) {
+		return k.held(ctx, refused(reasonAPIError, errNilObject))
+	}
+	live, _, out := k.refresh(ctx, obj)
+	if !out.proceed {
+		return out
+	}
+	if blockers := k.cleanUp(ctx, live); blockers != nil {
+		return k.held(ctx, blockers...)
+	}
+	return out
+}
+
 // Watch returns a source, for the builder's WatchesRawSource, that wakes the
 // controller as soon as a Cluster is unpaused. Without it, a paused object is
 // looked at once a minute. Give it mgr.GetCache().

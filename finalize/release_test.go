@@ -157,3 +157,16 @@ func TestGenericObjects(t *testing.T) {
 		})
 	}
 }
+
+func TestRollback(t *testing.T) {
+	onBoth(t, "plan", func(t *testing.T, k *testenv.Kube) {
+		w, ran := newWidget(k, "w", ours), false
+		requireHeld(t, build(k, config{}, returns("server", errOutage)).Rollback(t.Context(), w), "StepFailed")
+		out := build(k, config{}, does("server", func() { ran = true })).Rollback(t.Context(), w)
+		testenv.Equal(t, "ran, proceeds", []bool{true, true}, []bool{ran, out.Proceed()})
+		testenv.Equal(t, "finalizers", []string{ours}, testenv.Live(k, w).Finalizers)
+
+		k.Annotate(w, paused, "")
+		requireHeld(t, build(k, config{}, forbidden(t)).Rollback(t.Context(), w), "Paused")
+	})
+}

@@ -142,3 +142,17 @@ func TestDoBadInput(t *testing.T) {
 	testenv.ErrorContains(t, retry.Do(t.Context(), retry.Policy{}, nil), "function is nil")
 	testenv.ErrorContains(t, retry.Do(t.Context(), retry.Policy{Attempts: -1}, func(context.Context) error { return nil }), "Attempts -1")
 }
+
+func TestResults(t *testing.T) {
+	var results retry.Results
+	for _, delay := range []time.Duration{0, time.Minute, time.Second, 0} {
+		results.Add(reconcile.Result{RequeueAfter: delay}, nil)
+	}
+	result, err := results.Result()
+	testenv.Must(t, err)
+	testenv.Equal(t, "delay", time.Second, result.RequeueAfter)
+
+	results.Add(reconcile.Result{}, errBase)
+	result, err = results.Result()
+	testenv.Equal(t, "only the error", true, result.IsZero() && errors.Is(err, errBase))
+}

@@ -30,15 +30,6 @@ type world struct {
 	m       *infrav1.CloudMachine
 }
 
-func run(t *testing.T, scenarios map[string]func(*testing.T, *world)) {
-	for name, scenario := range scenarios {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			scenario(t, newWorld(t))
-		})
-	}
-}
-
 func newWorld(t *testing.T) *world {
 	k := server.Get(t).Kube(t, harness.Scheme())
 	w := &world{Kube: k, cloud: &memcloud.Cloud{}, cluster: harness.Cluster(k.Namespace), secret: harness.Credentials(k.Namespace)}

@@ -27,7 +27,7 @@ func TestTerminal(t *testing.T) {
 		w.Annotate(w.m, "wake", "up")
 		w.await("Ready", "False InstanceNotFound: "+lost)
 	}
-	run(t, map[string]func(*testing.T, *world){
+	harness.Run(t, newWorld, map[string]func(*testing.T, *world){
 		"missing-server-is-terminal": func(t *testing.T, w *world) {
 			vanish(w)
 			w.awaitPasses()
@@ -63,7 +63,7 @@ func TestTerminal(t *testing.T) {
 }
 
 func TestDeletion(t *testing.T) {
-	run(t, map[string]func(*testing.T, *world){
+	harness.Run(t, newWorld, map[string]func(*testing.T, *world){
 		"delete-error-keeps-finalizer": func(t *testing.T, w *world) {
 			r := w.direct()
 			harness.Settle(t, r, w.m)
@@ -135,7 +135,7 @@ func TestDeletion(t *testing.T) {
 }
 
 func TestRaces(t *testing.T) {
-	run(t, map[string]func(*testing.T, *world){
+	harness.Run(t, newWorld, map[string]func(*testing.T, *world){
 		"finalizer-before-create": func(t *testing.T, w *world) {
 			// Deleted between the read and the finalizer: nothing is created.
 			owner, early := w.addMachine("early")

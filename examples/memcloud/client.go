@@ -43,6 +43,18 @@ func (c *Client) Find(ctx context.Context, kind, name string) (Resource, error) 
 	})
 }
 
+// SetTag changes the tag of a resource.
+func (c *Client) SetTag(ctx context.Context, kind, id, tag string) error {
+	_, err := c.call(ctx, Call{Update, kind, c.nameOf(id)}, func() (Resource, error) {
+		r, err := c.read(c.cloud.byID[id])
+		if err == nil {
+			c.cloud.byID[id].Tag = tag
+		}
+		return r, err
+	})
+	return err
+}
+
 // Delete removes a resource, at once or as [Cloud.Linger] says.
 func (c *Client) Delete(ctx context.Context, kind, id string) error {
 	_, err := c.call(ctx, Call{Delete, kind, c.nameOf(id)}, func() (Resource, error) {

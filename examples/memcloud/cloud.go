@@ -28,6 +28,7 @@ type Op string
 const (
 	Read   Op = "read"
 	Create Op = "create"
+	Update Op = "update"
 	Delete Op = "delete"
 )
 

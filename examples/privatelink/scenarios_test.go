@@ -39,13 +39,8 @@ type world struct {
 	parent *infrav1.HostedControlPlane
 }
 
-func run(t *testing.T, s *testenv.Server, scenarios map[string]func(*testing.T, *world)) {
-	for name, scenario := range scenarios {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			scenario(t, newWorld(t, s))
-		})
-	}
+func on(s *testenv.Server) func(*testing.T) *world {
+	return func(t *testing.T) *world { return newWorld(t, s) }
 }
 
 func newWorld(t *testing.T, s *testenv.Server) *world {
@@ -114,7 +109,7 @@ func (w *world) finishes() {
 }
 
 func TestTeardown(t *testing.T) {
-	run(t, server.Get(t), map[string]func(*testing.T, *world){
+	harness.Run(t, on(server.Get(t)), map[string]func(*testing.T, *world){
 		"all-siblings-cleaned": func(t *testing.T, w *world) {
 			members := w.provisioned("a", "b")
 			testenv.Equal(t, "the cloud", []string{"endpoint a", "endpoint b", "record a", "record b", "zone hcp"}, w.inventory())
@@ -251,7 +246,7 @@ func TestTeardown(t *testing.T) {
 func TestWithKubernetesControllers(t *testing.T) {
 	s := fullServer.Get(t)
 	s.NeedControllers(t)
-	run(t, s, map[string]func(*testing.T, *world){
+	harness.Run(t, on(s), map[string]func(*testing.T, *world){
 		"foreground-cascade": func(t *testing.T, w *world) {
 			members := w.provisioned("a", "b")
 			testenv.Must(t, w.Delete(t.Context(), w.parent, client.PropagationPolicy(metav1.DeletePropagationForeground)))

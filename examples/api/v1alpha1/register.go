@@ -19,6 +19,9 @@ func AddToScheme(s *runtime.Scheme) error {
 		&CloudMachine{}, &CloudMachineList{},
 		&HostedControlPlane{}, &HostedControlPlaneList{},
 		&PrivateEndpoint{}, &PrivateEndpointList{},
+		&FloatingIPPool{}, &FloatingIPPoolList{},
+		&MetalMachine{}, &MetalMachineList{},
+		&VPCEndpoint{}, &VPCEndpointList{},
 	)
 	metav1.AddToGroupVersion(s, GroupVersion)
 	return nil

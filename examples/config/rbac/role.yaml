@@ -32,8 +32,10 @@ rules:
   - infrastructure.example.com
   resources:
   - cloudmachines
+  - floatingippools
   - hostedcontrolplanes
   - privateendpoints
+  - vpcendpoints
   verbs:
   - get
   - list
@@ -43,7 +45,50 @@ rules:
   - infrastructure.example.com
   resources:
   - cloudmachines/status
+  - floatingippools/status
   - hostedcontrolplanes/status
   - privateendpoints/status
+  - vpcendpoints/status
   verbs:
   - patch
+- apiGroups:
+  - infrastructure.example.com
+  resources:
+  - metalmachines
+  verbs:
+  - get
+  - list
+  - update
+  - watch
+- apiGroups:
+  - infrastructure.example.com
+  resources:
+  - metalmachines/status
+  verbs:
+  - update
+- apiGroups:
+  - ipam.cluster.x-k8s.io
+  resources:
+  - ipaddressclaims
+  verbs:
+  - get
+  - list
+  - patch
+  - watch
+- apiGroups:
+  - ipam.cluster.x-k8s.io
+  resources:
+  - ipaddressclaims/status
+  verbs:
+  - patch
+- apiGroups:
+  - ipam.cluster.x-k8s.io
+  resources:
+  - ipaddresses
+  verbs:
+  - create
+  - delete
+  - get
+  - list
+  - patch
+  - watch

@@ -13,7 +13,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
-	"k8s.io/utils/ptr"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	ipamv1 "sigs.k8s.io/cluster-api/api/ipam/v1beta2"
 
@@ -53,38 +52,6 @@ func Install() (testenv.Options, error) {
 		opts.CRDPaths = append(opts.CRDPaths, filepath.Join(capi, "core", "config", "crd", "bases", name+".yaml"))
 	}
 	return opts, err
-}
-
-// Cluster returns a Cluster named "cluster".
-func Cluster(namespace string) *clusterv1.Cluster {
-	return &clusterv1.Cluster{
-		ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: "cluster"},
-		Spec:       clusterv1.ClusterSpec{Paused: ptr.To(false)},
-	}
-}
-
-// Credentials returns a Secret named "credentials".
-func Credentials(namespace string) *corev1.Secret {
-	return &corev1.Secret{
-		ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: "credentials"},
-		Data:       map[string][]byte{"project": []byte("blue"), "key": []byte("first")},
-	}
-}
-
-// Machines returns a Machine of [Cluster] and its CloudMachine. The caller
-// sets the UID in the latter's owner reference.
-func Machines(namespace, name string) (*clusterv1.Machine, *infrav1.CloudMachine) {
-	owner := &clusterv1.Machine{
-		ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name, Labels: map[string]string{clusterv1.ClusterNameLabel: "cluster"}},
-		Spec: clusterv1.MachineSpec{
-			ClusterName:       "cluster",
-			Bootstrap:         clusterv1.Bootstrap{DataSecretName: ptr.To("bootstrap")},
-			InfrastructureRef: clusterv1.ContractVersionedObjectReference{APIGroup: infrav1.GroupVersion.Group, Kind: "CloudMachine", Name: name},
-		},
-	}
-	m := &infrav1.CloudMachine{ObjectMeta: *owner.ObjectMeta.DeepCopy(), Spec: infrav1.CloudMachineSpec{CredentialsSecret: "credentials"}}
-	m.OwnerReferences = []metav1.OwnerReference{{APIVersion: clusterv1.GroupVersion.String(), Kind: "Machine", Name: name}}
-	return owner, m
 }
 
 // Condition gives a condition as "Status Reason: message", or "" if it is absent.

@@ -30,3 +30,13 @@ func Settle(t testing.TB, r reconcile.Reconciler, objects ...client.Object) {
 		}
 	}
 }
+
+// Run runs scenarios in parallel, each in a world of its own.
+func Run[W any](t *testing.T, newWorld func(*testing.T) W, scenarios map[string]func(*testing.T, W)) {
+	for name, scenario := range scenarios {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			scenario(t, newWorld(t))
+		})
+	}
+}

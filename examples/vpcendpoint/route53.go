@@ -1,0 +1,56 @@
+package vpcendpoint
+
+import (
+	"context"
+	"strings"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/route53"
+	"github.com/aws/aws-sdk-go-v2/service/route53/types"
+
+	"github.com/safedelete/safedelete/errclass/cloud"
+)
+
+// findRecord returns nil if there is none.
+func (a *account) findRecord(ctx context.Context) (*types.ResourceRecordSet, error) {
+	out, err := a.dns.ListResourceRecordSets(ctx, &route53.ListResourceRecordSetsInput{
+		HostedZoneId: &a.spec.HostedZoneID, StartRecordName: &a.spec.Hostname, StartRecordType: types.RRTypeCname, MaxItems: aws.Int32(1),
+	})
+	if err != nil {
+		return nil, err
+	}
+	// The list starts at the name, and goes on to the next record if there is no such one.
+	for _, record := range out.ResourceRecordSets {
+		if record.Type == types.RRTypeCname && strings.EqualFold(aws.ToString(record.Name), strings.TrimSuffix(a.spec.Hostname, ".")+".") {
+			return &record, nil
+		}
+	}
+	return nil, nil
+}
+
+func (a *account) ensureRecord(ctx context.Context, target *string) error {
+	record, err := a.findRecord(ctx)
+	if err != nil || record != nil && len(record.ResourceRecords) == 1 && aws.ToString(record.ResourceRecords[0].Value) == aws.ToString(target) {
+		return err
+	}
+	return a.change(ctx, types.ChangeActionUpsert, &types.ResourceRecordSet{
+		Name: &a.spec.Hostname, Type: types.RRTypeCname, TTL: aws.Int64(300), ResourceRecords: []types.ResourceRecord{{Value: target}},
+	})
+}
+
+// deleteRecord lists first, since Route 53 has one code for "no such record" and "its values differ".
+func (a *account) deleteRecord(ctx context.Context) error {
+	record, err := a.findRecord(ctx)
+	if record != nil {
+		err = a.change(ctx, types.ChangeActionDelete, record)
+	}
+	return cloud.GoneIf(cloud.AWS, err, "NoSuchHostedZone")
+}
+
+func (a *account) change(ctx context.Context, action types.ChangeAction, record *types.ResourceRecordSet) error {
+	_, err := a.dns.ChangeResourceRecordSets(ctx, &route53.ChangeResourceRecordSetsInput{
+		HostedZoneId: &a.spec.HostedZoneID,
+		ChangeBatch:  &types.ChangeBatch{Changes: []types.Change{{Action: action, ResourceRecordSet: record}}},
+	})
+	return err
+}
