@@ -31,8 +31,8 @@ var awsCodes = tableOf(map[errclass.Class][]string{
 		"InvalidRoute.NotFound", "InvalidRouteTableID.NotFound", "InvalidRouteTableId.NotFound",
 		"InvalidSecurityGroupRuleId.NotFound", "InvalidSnapshot.NotFound", "InvalidSubnetID.NotFound",
 		"InvalidSubnetId.NotFound", "InvalidVolume.NotFound", "InvalidVpcEndpoint.NotFound",
-		"InvalidVpcEndpointId.NotFound", "InvalidVpcID.NotFound", "InvalidVpcPeeringConnectionID.NotFound",
-		"NatGatewayNotFound",
+		"InvalidVpcEndpointId.NotFound", "InvalidVpcEndpointServiceId.NotFound", "InvalidVpcID.NotFound",
+		"InvalidVpcPeeringConnectionID.NotFound", "NatGatewayNotFound",
 		// Elastic Load Balancing
 		"ListenerNotFound", "LoadBalancerNotFound", "RuleNotFound", "TargetGroupNotFound", "TrustStoreNotFound",
 		// Route 53 and IAM

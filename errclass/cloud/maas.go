@@ -4,20 +4,21 @@ import (
 	"net/http"
 	"regexp"
 	"strconv"
+	"strings"
 
 	"github.com/safedelete/safedelete/errclass"
 )
 
-// MAAS is the rule for github.com/spectrocloud/maas-client-go. That client has
-// no error type, so this rule alone reads text: a plain error that starts with
-// "status: 404, message: ". The Code is the status.
+// MAAS is the rule for juju/gomaasapi v2 and spectrocloud/maas-client-go. The
+// latter has no error type, so this rule alone reads text: a plain error that
+// starts with "status: 404, message: ". The Code is the status.
 //
 // A 404 is Unknown, because MAAS also sends it for an unknown endpoint and for
 // an address that is taken. On a get or delete by ID, opt in with
 // GoneIf(MAAS, err, "404"), which still refuses an HTML page. A 409 is InUse.
-func MAAS(node error) (errclass.Verdict, bool) { return first(node, maasText) }
+func MAAS(node error) (errclass.Verdict, bool) { return first(node, maasText, maasServerError) }
 
-var maasPrefix = regexp.MustCompile(`^status: ([3-5]\d\d), message: (\s*<)?`)
+var maasPrefix = regexp.MustCompile(`^status: ([3-5]\d\d), message: `)
 
 func maasText(node error) (errclass.Verdict, bool) {
 	// This is what fmt.Errorf makes when it wraps nothing. Other types are not
@@ -25,19 +26,41 @@ func maasText(node error) (errclass.Verdict, bool) {
 	if !viewOf(node).is("errors", "errorString") {
 		return errclass.Verdict{}, false
 	}
-	match := maasPrefix.FindStringSubmatch(node.Error())
+	text := node.Error()
+	match := maasPrefix.FindStringSubmatch(text)
 	if match == nil {
 		return errclass.Verdict{}, false
 	}
 	status, _ := strconv.Atoi(match[1])
+	return maasVerdict(status, text[len(match[0]):]), true
+}
+
+func maasServerError(node error) (errclass.Verdict, bool) {
+	for range maxNodes {
+		if e := viewOf(node); e.is("github.com/juju/gomaasapi/v2", "ServerError") {
+			v := maasVerdict(as[int](e.get("StatusCode")), as[string](e.get("BodyMessage")))
+			v.RetryAfter = retryAfter(as[http.Header](e.get("Header")))
+			return v, true
+		}
+		// The version of juju/errors that gomaasapi asks for has no Unwrap.
+		wrapper, ok := node.(interface{ Underlying() error })
+		if !ok {
+			break
+		}
+		node = wrapper.Underlying()
+	}
+	return errclass.Verdict{}, false
+}
+
+func maasVerdict(status int, body string) errclass.Verdict {
 	v := statusVerdict(status)
-	switch isPage := match[2] != ""; {
+	switch {
 	case status == http.StatusBadRequest:
 		v.Class = errclass.Invalid
 	case status == http.StatusConflict:
 		v.Class = errclass.InUse
-	case status == http.StatusNotFound && isPage:
+	case status == http.StatusNotFound && strings.HasPrefix(strings.TrimSpace(body), "<"):
 		v.Code = pageCode
 	}
-	return v, true
+	return v
 }

@@ -21,11 +21,13 @@ func first(node error, rules ...errclass.Rule) (v errclass.Verdict, ok bool) {
 	return errclass.Verdict{}, false
 }
 
+// maxNodes bounds how far a rule looks beneath a node. It is far below
+// errtree's bound because a rule runs at each node of a walk, so they multiply.
+const maxNodes = 64
+
 // subtree lists root and what it wraps, outermost first, or returns false if
-// that is more than any SDK makes. The bound is far below errtree's because a
-// rule runs at each node of a walk, so the two multiply.
+// that is more than any SDK makes.
 func subtree(root error) ([]error, bool) {
-	const maxNodes = 64
 	nodes := []error{root}
 	for i := 0; i < len(nodes); i++ {
 		branches, cause := errtree.Causes(nodes[i])
