@@ -1,0 +1,92 @@
+package conformance_test
+
+import (
+	"net/http"
+	"testing"
+	"time"
+
+	"github.com/Azure/azure-sdk-for-go/sdk/azcore/arm"
+	azcloud "github.com/Azure/azure-sdk-for-go/sdk/azcore/cloud"
+	"github.com/Azure/azure-sdk-for-go/sdk/azcore/fake"
+	"github.com/Azure/azure-sdk-for-go/sdk/azcore/policy"
+	"github.com/Azure/azure-sdk-for-go/sdk/azcore/runtime"
+	"github.com/Azure/azure-sdk-for-go/sdk/azidentity"
+)
+
+func azureReply(status int, code string, header ...string) http.Handler {
+	return reply(status, `{"error":{"code":"`+code+`","message":"text"}}`, header...)
+}
+
+// azureDelete takes the steps of a generated client's BeginDelete.
+func azureDelete(t *testing.T, h http.Handler, credentialErr error) error {
+	server, credential := serve(t, h), &fake.TokenCredential{}
+	if credentialErr != nil {
+		credential.SetError(credentialErr)
+	}
+	client, err := arm.NewClient("conformance", "v1.0.0", credential, &arm.ClientOptions{
+		DisableRPRegistration: true,
+		ClientOptions: policy.ClientOptions{
+			Cloud: azcloud.Configuration{Services: map[azcloud.ServiceName]azcloud.ServiceConfiguration{
+				azcloud.ResourceManager: {Endpoint: server.URL, Audience: server.URL},
+			}},
+			Transport: server.Client(), Retry: policy.RetryOptions{MaxRetries: -1}, InsecureAllowCredentialWithHTTP: true,
+		},
+	})
+	must(t, err)
+	// The names must not pass for the path of a poll.
+	request, err := runtime.NewRequest(t.Context(), http.MethodDelete,
+		client.Endpoint()+"/subscriptions/s/resourceGroups/operations/providers/Microsoft.Network/virtualNetworks/operations")
+	must(t, err)
+	response, err := client.Pipeline().Do(request)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = response.Body.Close() }()
+	if !runtime.HasStatusCode(response, http.StatusAccepted) {
+		return runtime.NewResponseError(response)
+	}
+	poller, err := runtime.NewPoller[struct{}](response, client.Pipeline(), nil)
+	must(t, err)
+	return errOf(poller.PollUntilDone(t.Context(), nil))
+}
+
+func azureCases(t *testing.T) []testCase {
+	remove := func(h http.Handler) error { return azureDelete(t, h, nil) }
+	poll := func(header, collection string, h http.Handler) error {
+		return remove(reply(202, "", header, serve(t, h).URL+"/subscriptions/s/providers/Microsoft.Network/locations/l/"+collection+"/id"))
+	}
+	failed := func(code string) error {
+		return poll("Azure-AsyncOperation", "operations", reply(200, `{"status":"Failed","error":{"code":"`+code+`"}}`))
+	}
+	login := func(status int) error {
+		return azureDelete(t, hangUp, &azidentity.AuthenticationFailedError{RawResponse: &http.Response{StatusCode: status, Body: http.NoBody}})
+	}
+	gone := remove(azureReply(404, "ResourceNotFound"))
+	notFound := []string{"ResourceNotFound", "NotFound", "404"}
+
+	return []testCase{
+		{name: "gone", err: gone, want: "NotFound (ResourceNotFound)", optIn: "ResourceNotFound"},
+		{name: "code in a header", err: remove(reply(404, "", "X-Ms-Error-Code", "NotFound")), want: "NotFound (NotFound)"},
+		{name: "in use as 400", err: remove(azureReply(400, "InUseSubnetCannotBeDeleted")), want: "InUse (InUseSubnetCannotBeDeleted)"},
+		{name: "in use as 200", err: failed("NicInUse"), want: "InUse (NicInUse)"},
+		{name: "delay in seconds", err: remove(azureReply(429, "RetryableError", "Retry-After", "7")), want: "Throttled (RetryableError)", delay: 7 * time.Second},
+		{name: "milliseconds come first", err: remove(reply(429, "", "Retry-After", "7", "Retry-After-Ms", "20")), want: "Throttled (429)", delay: 20 * time.Millisecond},
+		{name: "prefixed milliseconds", err: remove(reply(503, "", "X-Ms-Retry-After-Ms", "30")), want: "Transient (503)", delay: 30 * time.Millisecond},
+		{name: "lock as 409", err: remove(azureReply(409, "ScopeLocked")), want: "Denied (ScopeLocked)"},
+		{name: "vague conflict", err: remove(azureReply(409, "Conflict")), want: "Unknown (Conflict)"},
+		{name: "precondition", err: remove(azureReply(412, "PreconditionFailed")), want: "Conflict (PreconditionFailed)"},
+		{name: "no reply", err: remove(hangUp), want: "Transient (EOF)"},
+		{name: "login outage", err: login(503), want: "Transient (Credentials)"},
+
+		{trap: true, name: "proxy page", err: remove(proxyPage), want: "Unknown (404)"},
+		{trap: true, name: "subscription", err: remove(azureReply(404, "SubscriptionNotFound")), want: "Denied (SubscriptionNotFound)"},
+		{trap: true, name: "resource type", err: remove(azureReply(404, "InvalidResourceType")), want: "Unknown (InvalidResourceType)"},
+		{trap: true, name: "group", err: remove(azureReply(404, "ResourceGroupNotFound")), want: "Unknown (ResourceGroupNotFound)", optIn: "ResourceGroupNotFound"},
+		{trap: true, name: "lost operation", err: poll("Azure-AsyncOperation", "operations", azureReply(404, "NotFound")), want: "Unknown (OperationPoll)", refuse: notFound},
+		{trap: true, name: "lost result", err: poll("Location", "operationResults", azureReply(404, "ResourceNotFound")), want: "Unknown (OperationPoll)", refuse: notFound},
+		{trap: true, name: "failed operation", err: failed("ResourceNotFound"), want: "Unknown (OperationPoll)", refuse: notFound},
+		{trap: true, name: "login 404", err: login(404), want: "Denied (Credentials)", refuse: notFound},
+		{trap: true, name: "credentials from another call", err: azureDelete(t, hangUp, gone), want: "Denied (Credentials)", refuse: notFound},
+		{trap: true, name: "credentials from a Secret", err: azureDelete(t, hangUp, missingSecret), want: "Denied (Credentials)"},
+	}
+}
