@@ -3,7 +3,7 @@ SHELL := bash
 MODULES := . examples test
 SERVERS := KUBEBUILDER_ASSETS=$$(hack/servers.sh); export KUBEBUILDER_ASSETS
 
-.PHONY: test demo bench lint vet generate
+.PHONY: test demo explore bench lint vet generate
 
 test: ## Every module's tests, with -race, on a real API server.
 	@$(SERVERS); failed=0; \
@@ -15,8 +15,12 @@ demo: ## The machine example, through a pause and an outage.
 	go -C examples build -o ../.tools/demo ./cmd/demo; \
 	cd examples; exec ../.tools/demo
 
+explore: ## deletetest on the examples, and on reconcilers with known bugs.
+	@go -C examples run ./cmd/explore $(ARGS)
+
 bench: ## The benchmarks, on a real API server.
 	@$(SERVERS); go -C test test -run '^$$' -bench '$(or $(BENCH),.)' -timeout 30m ./bench
+	@go -C examples test -run '^$$' -bench '$(or $(BENCH),.)' ./explore
 
 # Lint and vet with -race, so that they share compiled packages with the tests.
 lint: ## golangci-lint on all code, tests too.

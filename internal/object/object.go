@@ -2,6 +2,7 @@
 package object
 
 import (
+	"encoding/json"
 	"fmt"
 	"reflect"
 
@@ -71,4 +72,23 @@ func ListOf(obj client.Object, scheme *runtime.Scheme) (client.ObjectList, error
 	}
 	list.GetObjectKind().SetGroupVersionKind(gvk)
 	return list, nil
+}
+
+// Assign makes to a copy of from, which is of the same kind but may have another Go type.
+func Assign(to, from client.Object) error {
+	target := reflect.ValueOf(to).Elem()
+	if reflect.TypeOf(to) == reflect.TypeOf(from) {
+		target.Set(reflect.ValueOf(Copy(from)).Elem())
+		return nil
+	}
+	from = Copy(from)
+	if Generic(to) {
+		from.GetObjectKind().SetGroupVersionKind(to.GetObjectKind().GroupVersionKind())
+	}
+	data, err := json.Marshal(from)
+	if err != nil {
+		return err
+	}
+	target.SetZero()
+	return json.Unmarshal(data, to)
 }

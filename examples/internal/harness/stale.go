@@ -5,6 +5,8 @@ import (
 	"reflect"
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/safedelete/safedelete/internal/object"
 )
 
 // Stale is a client whose cache still shows old versions of some objects.
@@ -27,8 +29,7 @@ func (s Stale) List(ctx context.Context, list client.ObjectList, opts ...client.
 func (s Stale) Get(ctx context.Context, key client.ObjectKey, obj client.Object, opts ...client.GetOption) error {
 	for _, view := range s.Views {
 		if reflect.TypeOf(view) == reflect.TypeOf(obj) && client.ObjectKeyFromObject(view) == key {
-			reflect.ValueOf(obj).Elem().Set(reflect.ValueOf(view.DeepCopyObject()).Elem())
-			return nil
+			return object.Assign(obj, view)
 		}
 	}
 	return s.Client.Get(ctx, key, obj, opts...)

@@ -1,0 +1,104 @@
+package deletetest
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+// run is one schedule being played.
+type run struct {
+	*setup
+	system
+	ctx      context.Context // Of the kit's own requests.
+	schedule schedule
+	backend  client.Client
+	clock    *virtualClock
+	baseline []string // The inventory of the new cloud.
+
+	// mu puts the calls of a reconciler's goroutines in one order.
+	mu      sync.Mutex
+	history history
+	actors  actors
+	process *process
+	counts  map[string]int // Of calls, by description.
+	pending schedule
+	next    []injection // What could be injected after the last fault.
+
+	hung atomic.Bool // A pass has outlived its timeout, and may still be running.
+
+	timeline  []string
+	peak      int
+	violation *Violation
+	err       error
+}
+
+// How many rounds without a change end a wait. See settle.
+const (
+	shortPatience = 4 // For pauses, which must not use up a deletion's deadline.
+	usualPatience = 7
+	fullPatience  = 40
+)
+
+func (s *setup) play(ctx context.Context, faults schedule) *run {
+	r := &run{
+		setup: s, ctx: ctx, schedule: faults, pending: slices.Clone(faults),
+		clock: newClock(), counts: map[string]int{},
+	}
+	r.backend, r.system = s.newBackend(r.clock.Now), s.newSystem(&Hook{r})
+	r.baseline = r.inventory()
+	r.create(s.all())
+	r.start()
+	for patience := usualPatience; !r.over(); {
+		if r.actors.paused != "" {
+			patience = shortPatience
+		}
+		r.settle(patience)
+		switch {
+		case r.over():
+		case r.act():
+			patience = usualPatience
+		case r.actors.moved > 0:
+			return r.finish()
+		case len(r.remaining()) == 0:
+			r.checkLeak()
+			return r.finish()
+		case patience < fullPatience:
+			patience = fullPatience
+		default:
+			r.reportStuck()
+		}
+	}
+	return r.finish()
+}
+
+// finish leaves a real server as the run found it.
+func (r *run) finish() *run {
+	if r.server != nil {
+		violation := r.violation // What these removals leave behind is no finding.
+		defer func() { r.violation = violation }()
+		r.ctx, r.actors = context.WithoutCancel(r.ctx), actors{}
+		for _, obj := range r.everything() {
+			r.remove(obj)
+			r.patch(obj, stripFinalizers)
+		}
+	}
+	return r
+}
+
+func (r *run) over() bool { return r.violation != nil || r.err != nil }
+
+func (r *run) note(format string, args ...any) {
+	r.timeline = append(r.timeline, fmt.Sprintf(format, args...))
+}
+
+// must keeps the first failure of the kit's own.
+func (r *run) must(err error) {
+	if r.err == nil {
+		r.err = err
+	}
+}

@@ -1,0 +1,35 @@
+package explore
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/safedelete/safedelete/deletetest"
+	"github.com/safedelete/safedelete/examples/memcloud"
+)
+
+// Case is a controller, and what an exploration of it must find.
+type Case struct {
+	Name   string
+	Config deletetest.Config[*memcloud.Cloud]
+	// Want is the problem that must be found, or empty if none may be.
+	Want deletetest.Problem
+	// By is a part of the shortest schedule that shows it.
+	By string
+}
+
+// Judge returns an error if the report is not what the case calls for.
+func (c Case) Judge(report deletetest.Report) error {
+	var errs []error
+	for _, v := range report.Violations {
+		if v.Problem == c.Want && strings.Contains(v.Replay, c.By) {
+			return nil
+		}
+		errs = append(errs, errors.New(v.String()))
+	}
+	if c.Want != "" {
+		errs = append(errs, fmt.Errorf("found no %q by %q", c.Want, c.By))
+	}
+	return errors.Join(errs...)
+}
