@@ -183,13 +183,16 @@ func TestPauseBeforeAdd(t *testing.T) {
 	})
 }
 
-// rejecting fails every patch, as a webhook would.
+// rejecting fails every patch with err, as a webhook would.
 type rejecting struct {
 	client.Client
 	err error
 }
 
-func (r rejecting) Patch(context.Context, client.Object, client.Patch, ...client.PatchOption) error {
+func (r rejecting) Patch(ctx context.Context, obj client.Object, patch client.Patch, opts ...client.PatchOption) error {
+	if r.err == nil {
+		return r.Client.Patch(ctx, obj, patch, opts...)
+	}
 	return r.err
 }
 

@@ -16,17 +16,20 @@ import (
 
 // The reasons of outcomes. They are stored in conditions, so they never change.
 const (
-	reasonWaiting          = "Waiting"
-	reasonStepFailed       = "StepFailed"
-	reasonPlanFailed       = "PlanFailed"
-	reasonInvalidPlan      = "InvalidPlan"
-	reasonPaused           = "Paused"
-	reasonClusterMissing   = "ClusterMissing"
-	reasonWaitingForParent = "WaitingForParent"
-	reasonNoParent         = "NoParent"
-	reasonAPIError         = "APIError"
-	reasonRequeued         = "Requeued"
-	reasonCompleted        = "DeletionCompleted"
+	reasonWaiting           = "Waiting"
+	reasonStepFailed        = "StepFailed"
+	reasonPlanFailed        = "PlanFailed"
+	reasonInvalidPlan       = "InvalidPlan"
+	reasonPaused            = "Paused"
+	reasonClusterMissing    = "ClusterMissing"
+	reasonWaitingForParent  = "WaitingForParent"
+	reasonNoParent          = "NoParent"
+	reasonCreateWindow      = "CreateWindow"
+	reasonWrongAccount      = "WrongAccount"
+	reasonInvalidAnnotation = "InvalidAnnotation"
+	reasonAPIError          = "APIError"
+	reasonRequeued          = "Requeued"
+	reasonCompleted         = "DeletionCompleted"
 )
 
 // blocker is one cause for which a pass stops short.
@@ -47,6 +50,16 @@ func byUrgency(a, b blocker) int {
 func (b blocker) of(whom string) blocker {
 	b.message, b.err = whom+": "+b.message, fmt.Errorf("%s: %w", whom, b.err)
 	return b
+}
+
+// published returns the blocker as an error for the caller, whose summary is
+// the message. It is never NotFound.
+func (b blocker) published() error {
+	v := errclass.Verdict{Class: errclass.Of(b.err), Code: b.message}
+	if v.Class == errclass.NotFound || v.Class == errclass.Invalid { // Callers take these as final.
+		v.Class = errclass.Unknown
+	}
+	return v.Mark(b.err)
 }
 
 // blocked describes an error from outside, whose text cannot be published.

@@ -7,6 +7,8 @@ import (
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/tools/events"
+	"k8s.io/client-go/tools/record"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/safedelete/safedelete/errclass"
@@ -45,6 +47,27 @@ type Config[T client.Object] struct {
 	// Timeout bounds the context of Plan, and of each call of a step.
 	// Default: 5 minutes.
 	Timeout time.Duration
+	// Recorder or EventsRecorder, whichever your manager gives, gets an event
+	// when a deletion is held for a new step or reason. Every way of giving up
+	// needs one, the operator's annotations included. Default: no events.
+	Recorder       record.EventRecorder
+	EventsRecorder events.EventRecorder
+
+	// CreateWindow is how long after the start of a [Finalizer.Create] the
+	// absence of its resource is not trusted. Make it longer than the call and
+	// the lag of the cloud's reads together. Default: 1 minute.
+	CreateWindow time.Duration
+	// Account identifies the account and region that the object's credentials
+	// lead to, and not the key. Create stores a hash of it; absence seen from
+	// another account is then not believed. Default: no such check.
+	Account func(ctx context.Context, obj T) (string, error)
+	// DeletionPolicy returns a field of the object that is "retain", "delete" or
+	// empty. If it or the safedelete/deletion-policy annotation says retain,
+	// the object is released without cleanup.
+	DeletionPolicy func(obj T) string
+	// Deadline gives up on the steps that are not done this long after the
+	// deletion began, time spent paused included. Default: never.
+	Deadline time.Duration
 
 	// Kind gives the kind if T is unstructured. Default: that of T.
 	Kind T
@@ -72,8 +95,10 @@ func (c Config[T]) validate() error {
 		return errors.New("APIReader is required: give mgr.GetAPIReader(), or in a test the fake client")
 	case c.Plan == nil:
 		return errors.New("Plan is required")
-	case c.Poll < 0, c.Timeout < 0:
-		return fmt.Errorf("a duration is negative: Poll %v, Timeout %v", c.Poll, c.Timeout)
+	case c.Poll < 0, c.Timeout < 0, c.CreateWindow < 0, c.Deadline < 0:
+		return fmt.Errorf("a duration is negative: Poll %v, Timeout %v, CreateWindow %v, Deadline %v", c.Poll, c.Timeout, c.CreateWindow, c.Deadline)
+	case (c.Deadline > 0 || c.DeletionPolicy != nil) && c.Recorder == nil && c.EventsRecorder == nil:
+		return fmt.Errorf("Deadline or DeletionPolicy is set: %w", errNoRecorder)
 	}
 	if err := validateName(c.Name); err != nil {
 		return fmt.Errorf("Name: %w", err)

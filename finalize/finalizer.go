@@ -7,12 +7,12 @@ import (
 	"slices"
 	"time"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	"github.com/safedelete/safedelete/internal/object"
+	"github.com/safedelete/safedelete/internal/report"
 	"github.com/safedelete/safedelete/pause"
 	"github.com/safedelete/safedelete/retry"
 )
@@ -34,19 +34,27 @@ func New[T client.Object](cfg Config[T]) (*Finalizer[T], error) {
 	if err != nil {
 		return nil, fmt.Errorf("finalize: %w", err)
 	}
-	return &Finalizer[T]{&keeper{
+	k := &keeper{
 		store: store{
 			names:  names{cfg.Name, slices.Clone(cfg.FormerNames)},
 			client: cfg.Client, reader: cfg.APIReader, useUpdate: cfg.UseUpdate,
 		},
-		kind:       of,
-		plan:       planOf(cfg.Plan),
-		conditions: conditionsOf(cfg.Conditions),
-		pause:      cfg.Pause,
-		policy:     retry.Policy{Classifier: cfg.Classifier, Poll: cfg.Poll},
-		timeout:    cmp.Or(cfg.Timeout, 5*time.Minute),
-		samePass:   cfg.SamePass,
-	}}, nil
+		kind:           of,
+		plan:           planOf(cfg.Plan),
+		conditions:     typed(cfg.Conditions),
+		pause:          cfg.Pause,
+		policy:         retry.Policy{Classifier: cfg.Classifier, Poll: cfg.Poll},
+		timeout:        cmp.Or(cfg.Timeout, 5*time.Minute),
+		samePass:       cfg.SamePass,
+		recorder:       report.Recorder{Core: cfg.Recorder, Events: cfg.EventsRecorder},
+		createWindow:   cmp.Or(cfg.CreateWindow, time.Minute),
+		deletionPolicy: typed(cfg.DeletionPolicy),
+		deadline:       cfg.Deadline,
+	}
+	if cfg.Account != nil {
+		k.account = func(ctx context.Context, obj client.Object) (string, error) { return cfg.Account(ctx, obj.(T)) }
+	}
+	return &Finalizer[T]{k}, nil
 }
 
 // Guard goes at the top of Reconcile, right after the object is read.
@@ -69,16 +77,16 @@ func (f *Finalizer[T]) Guard(ctx context.Context, obj T) Outcome {
 		return k.protect(ctx, obj)
 	}
 	live, state, out := k.refresh(ctx, obj)
-	if !out.proceed {
-		return out
+	if out.proceed {
+		out = k.finish(ctx, live, state, k.cleanUp(ctx, live, orders{}))
 	}
-	return k.finish(ctx, live, state, k.cleanUp(ctx, live))
+	return k.observe(ctx, obj, out)
 }
 
 // Rollback runs the plan on an object that is not being deleted, to undo a
 // provisioning that has failed. The finalizer stays. It proceeds once every
 // step is done; keep the IDs of the resources until then. Like a deletion, it
-// works from the stored object, and not while that is paused.
+// works from the stored object, and not while that is paused. It never gives up.
 func (f *Finalizer[T]) Rollback(ctx context.Context, obj T) Outcome {
 	k := f.k
 	if object.IsNil(obj) {
@@ -88,15 +96,16 @@ func (f *Finalizer[T]) Rollback(ctx context.Context, obj T) Outcome {
 	if !out.proceed {
 		return out
 	}
-	if blockers := k.cleanUp(ctx, live); blockers != nil {
-		return k.held(ctx, blockers...)
+	if c := (&run{keeper: k, obj: live, strict: true}).execute(ctx); c.blockers != nil {
+		return k.held(ctx, c.blockers...)
 	}
 	return out
 }
 
 // Watch returns a source, for the builder's WatchesRawSource, that wakes the
 // controller as soon as a Cluster is unpaused. Without it, a paused object is
-// looked at once a minute. Give it mgr.GetCache().
+// looked at once a minute, and one that someone else removes stays in the
+// metrics for half an hour. Give it mgr.GetCache().
 func (f *Finalizer[T]) Watch(informers cache.Cache) source.Source {
 	return f.k.watch(informers)
 }
@@ -110,9 +119,10 @@ func planOf[T client.Object](plan func(context.Context, T) ([]Step, error)) func
 	}
 }
 
-func conditionsOf[T client.Object](get func(T) *[]metav1.Condition) func(client.Object) *[]metav1.Condition {
-	if get == nil {
+// typed adapts a function of the caller's type. Nil stays nil.
+func typed[T client.Object, R any](fn func(T) R) func(client.Object) R {
+	if fn == nil {
 		return nil
 	}
-	return func(obj client.Object) *[]metav1.Condition { return get(obj.(T)) }
+	return func(obj client.Object) R { return fn(obj.(T)) }
 }

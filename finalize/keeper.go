@@ -9,6 +9,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/safedelete/safedelete/internal/capi"
+	"github.com/safedelete/safedelete/internal/clock"
+	"github.com/safedelete/safedelete/internal/object"
+	"github.com/safedelete/safedelete/internal/report"
 	"github.com/safedelete/safedelete/pause"
 	"github.com/safedelete/safedelete/retry"
 )
@@ -24,6 +27,12 @@ type keeper struct {
 	policy     retry.Policy
 	timeout    time.Duration
 	samePass   bool
+	recorder   report.Recorder
+	holds      []*Hold
+
+	createWindow, deadline time.Duration
+	account                func(context.Context, client.Object) (string, error) // May be nil.
+	deletionPolicy         func(client.Object) string                           // May be nil.
 }
 
 // admit proceeds if obj, which is not deleting, is not paused.
@@ -46,6 +55,14 @@ func (k *keeper) admit(ctx context.Context, obj client.Object) (pause.State, Out
 
 // protect proceeds if the finalizer is stored and obj is fit to work from.
 func (k *keeper) protect(ctx context.Context, obj client.Object) Outcome {
+	// The dependency comes first: without it, an object with the finalizer could not be cleaned up.
+	if !k.on(obj) {
+		if err := k.acquireHolds(ctx, obj); err != nil {
+			out := k.failed(ctx, "holding a dependency", err)
+			log.FromContext(ctx).Info("Not provisioning yet", "message", out.message)
+			return out
+		}
+	}
 	if !k.upToDate(obj) {
 		before, after, err := k.add(ctx, obj)
 		if err != nil {
@@ -97,10 +114,11 @@ func (k *keeper) mayCleanUp(ctx context.Context, live client.Object) (pause.Stat
 	return state, nil
 }
 
-// finish releases live, unless there are blockers.
-func (k *keeper) finish(ctx context.Context, live client.Object, state pause.State, blockers []blocker) Outcome {
+// finish releases live, if its cleanup is done.
+func (k *keeper) finish(ctx context.Context, live client.Object, state pause.State, c cleanup) Outcome {
+	blockers := c.blockers
 	if len(blockers) == 0 {
-		blockers = k.letGo(ctx, live, state)
+		blockers = k.letGo(ctx, live, state, c.left)
 	}
 	if len(blockers) == 0 {
 		return released()
@@ -109,16 +127,21 @@ func (k *keeper) finish(ctx context.Context, live client.Object, state pause.Sta
 }
 
 // letGo removes the finalizer from an object whose cleanup is done.
-func (k *keeper) letGo(ctx context.Context, live client.Object, state pause.State) []blocker {
+func (k *keeper) letGo(ctx context.Context, live client.Object, state pause.State, left []leftover) []blocker {
 	var stored client.Object
 	err := ctx.Err()
 	if err == nil {
+		k.announce(ctx, live, left)
 		stored, err = k.release(ctx, live)
 	}
 	if err != nil {
 		return []blocker{k.blocked(reasonAPIError, "removing the finalizer", err)}
 	}
 	log.FromContext(ctx).Info("Removed the finalizer", "finalizer", k.current, "from", live.GetName())
+	deletions.forget(k, live)
+	if object.Deleting(live) {
+		duration.WithLabelValues(k.kind.Kind).Observe(max(0, clock.Now(ctx).Sub(live.GetDeletionTimestamp().Time).Seconds()))
+	}
 	k.publish(ctx, stored, state, released())
 	return nil
 }

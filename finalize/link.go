@@ -104,3 +104,19 @@ func (l link) eachMember(ctx context.Context, parent parentRef, visit func(clien
 func (l link) cachedMembers(ctx context.Context, parent parentRef) ([]client.Object, error) {
 	return l.members.cached(ctx, l.scope(parent), func(member client.Object) bool { return l.belongs(member, parent) })
 }
+
+// errReplaced is errGone, where another parent has taken the name.
+var errReplaced = fmt.Errorf("%w, and its name is taken", errGone)
+
+func (l link) liveParent(ctx context.Context, ref parentRef) (client.Object, error) {
+	parent := l.parents.kind.blank()
+	if err := l.parents.get(ctx, ref.ObjectKey, parent); err != nil {
+		return nil, err
+	}
+	if !ref.matches(refOf(parent)) {
+		return nil, errReplaced
+	}
+	return parent, nil
+}
+
+func (l link) describe(ref parentRef) string { return l.parents.kind.Kind + " " + ref.Name }

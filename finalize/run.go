@@ -5,37 +5,12 @@ import (
 	"fmt"
 	"runtime/debug"
 
-	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/safedelete/safedelete/errclass"
 	"github.com/safedelete/safedelete/internal/errtree"
-	"github.com/safedelete/safedelete/internal/object"
 	"github.com/safedelete/safedelete/retry"
 )
-
-// run is one attempt at the plan of one object.
-type run struct {
-	*keeper
-	obj client.Object // As read live. Plans get a copy.
-}
-
-// cleanUp runs the plan of a live object, and returns what keeps it from being done.
-func (k *keeper) cleanUp(ctx context.Context, live client.Object) []blocker {
-	r := &run{keeper: k, obj: live}
-	var steps []Step
-	err := r.call(ctx, func(ctx context.Context) (err error) {
-		steps, err = r.plan(ctx, object.Copy(r.obj))
-		return err
-	})
-	if err != nil {
-		return []blocker{r.blocked(reasonPlanFailed, "planning the cleanup", err)}
-	}
-	if err := r.validate(steps); err != nil {
-		return []blocker{refused(reasonInvalidPlan, err)}
-	}
-	return r.chain(ctx, steps)
-}
 
 // chain runs steps in order, up to the first that is blocked.
 func (r *run) chain(ctx context.Context, steps []Step) (blockers []blocker) {
@@ -54,14 +29,28 @@ func (r *run) chain(ctx context.Context, steps []Step) (blockers []blocker) {
 }
 
 func (r *run) step(ctx context.Context, s Step) []blocker {
-	err := r.remove(ctx, s)
-	if err == nil {
+	b, blocked := r.unsettled(r.intent, s.Name, r.began)
+	if err := r.remove(ctx, s); err != nil {
+		b, blocked = r.blocked(reasonStepFailed, fmt.Sprintf("step %q", s.Name), err), true
+	}
+	if !blocked {
 		log.FromContext(ctx).V(1).Info("Cleanup step is done", "step", s.Name)
 		return nil
 	}
-	b := r.blocked(reasonStepFailed, fmt.Sprintf("step %q", s.Name), err)
 	b.step = s.Name
-	return []blocker{b}
+	cause := r.orders.excuse(s.Name)
+	if _, waits := waitsFor(b.err); !waits {
+		stepFailures.WithLabelValues(r.kind.Kind, s.Name, r.policy.Classifier.Of(b.err).String()).Inc()
+		if cause == "" && s.BestEffort && !r.strict {
+			cause = causeBestEffort
+		}
+	}
+	if cause == "" || ctx.Err() != nil { // A shutdown is no reason to give up.
+		return []blocker{b}
+	}
+	log.FromContext(ctx).Info("Going past a step that is not done", "step", s.Name, "cause", cause, "error", b.err.Error())
+	r.left = append(r.left, leftover{s.Name, cause})
+	return nil
 }
 
 // remove returns nil once the step's resource is gone.

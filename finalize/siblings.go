@@ -45,7 +45,7 @@ type SiblingsConfig[P, M client.Object] struct {
 	// removed by force. Default: the shared resources are then left behind.
 	SharedByOrphan func(ctx context.Context, member M) ([]Step, error)
 	// ReleaseOrphans releases a member whose parent is gone without cleaning
-	// it up, and so leaves its resources behind.
+	// it up, and so leaves its resources behind, with a Warning event.
 	ReleaseOrphans bool
 }
 
@@ -77,14 +77,17 @@ func NewSiblings[P, M client.Object](members *Finalizer[M], cfg SiblingsConfig[P
 	if err == nil {
 		err = cfg.validate()
 	}
+	if err == nil && cfg.ReleaseOrphans && !members.k.recorder.IsSet() {
+		err = fmt.Errorf("ReleaseOrphans is set: %w", errNoRecorder)
+	}
 	if err != nil {
 		return nil, fmt.Errorf("finalize: siblings: %w", err)
 	}
-	parents.plan, parents.conditions = planOf(cfg.Shared), conditionsOf(cfg.Conditions)
+	parents.plan, parents.conditions = planOf(cfg.Shared), typed(cfg.Conditions)
 	orphans := *members.k
 	orphans.plan = planOf(cfg.SharedByOrphan)
 	return &Siblings[P, M]{&family{
-		link:           link{members: members.k, parents: parents, label: cfg.Label, keyOf: keyOf(cfg.ParentOf), allNamespaces: cfg.AllNamespaces},
+		link:           link{members: members.k, parents: parents, label: cfg.Label, keyOf: typed(cfg.ParentOf), allNamespaces: cfg.AllNamespaces},
 		orphans:        &orphans,
 		parallelism:    cmp.Or(cfg.Parallelism, 16),
 		releaseOrphans: cfg.ReleaseOrphans,
@@ -114,7 +117,7 @@ func derive[T client.Object](base *keeper, name string, like T) (*keeper, error)
 	if err := validateName(name); err != nil {
 		return nil, fmt.Errorf("Name: %w", err)
 	}
-	k := &keeper{store: base.store, policy: base.policy, timeout: base.timeout}
+	k := &keeper{store: base.store, policy: base.policy, timeout: base.timeout, recorder: base.recorder, deadline: base.deadline}
 	if name != base.current {
 		k.names = names{current: name}
 	}
@@ -128,11 +131,4 @@ func derive[T client.Object](base *keeper, name string, like T) (*keeper, error)
 	// The options of base's Checker are meant for base's kind.
 	k.pause, err = pause.New(pause.Config{Client: k.client, APIReader: k.reader})
 	return k, err
-}
-
-func keyOf[T client.Object](key func(T) client.ObjectKey) func(client.Object) client.ObjectKey {
-	if key == nil {
-		return nil
-	}
-	return func(obj client.Object) client.ObjectKey { return key(obj.(T)) }
 }

@@ -46,6 +46,7 @@ func (s *Siblings[P, M]) SetupWithManager(mgr manager.Manager, opts controller.O
 		For(parents.kind.blank(), builder.WithPredicates(matters)).
 		Watches(s.f.members.kind.blank(), handler.EnqueueRequestsFromMapFunc(s.f.toParent), builder.WithPredicates(matters)).
 		WatchesRawSource(parents.pause.Watch(mgr.GetCache(), deleting)).
+		WatchesRawSource(parents.removals(mgr.GetCache(), parents.kind.blank())).
 		Complete(s)
 }
 

@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/tools/record"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
@@ -29,13 +30,14 @@ type family struct {
 	// during runs in the cleanup of a member, or of "shared", and gives its result.
 	during  func(ctx context.Context, name string) error
 	listErr error
+	events  *record.FakeRecorder
 
 	mu  sync.Mutex
 	log []string
 }
 
 func newFamily(k *testenv.Kube, cfg siblingsConfig) *family {
-	f := &family{Kube: k, parent: &parent{ObjectMeta: k.Meta("p")}, cache: fakeKube(k.T)}
+	f := &family{Kube: k, parent: &parent{ObjectMeta: k.Meta("p")}, cache: fakeKube(k.T), events: record.NewFakeRecorder(99)}
 	k.Add(f.parent)
 	plan := func(name string) ([]finalize.Step, error) {
 		return []finalize.Step{{Name: "cloud", Delete: func(ctx context.Context) error {
@@ -47,7 +49,7 @@ func newFamily(k *testenv.Kube, cfg siblingsConfig) *family {
 		}}}, nil
 	}
 	members, err := finalize.New(config{
-		Name: ours, Client: cachedReads{f, f.cache}, APIReader: f, SamePass: true, Conditions: widgetConditions,
+		Name: ours, Client: cachedReads{f, f.cache}, APIReader: f, SamePass: true, Recorder: f.events, Conditions: widgetConditions,
 		Plan: func(_ context.Context, w *widget) ([]finalize.Step, error) { return plan(w.Name) },
 	})
 	testenv.Must(k.T, err)

@@ -3,7 +3,6 @@ package finalize
 import (
 	"context"
 	"errors"
-	"fmt"
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
@@ -32,7 +31,7 @@ func (s *Siblings[P, M]) Guard(ctx context.Context, member M, provision func(ctx
 	case object.IsNil(member):
 		return k.held(ctx, refused(reasonAPIError, errNilObject))
 	case object.Deleting(member):
-		return s.f.leave(ctx, member)
+		return k.observe(ctx, member, s.f.leave(ctx, member))
 	case provision == nil:
 		return k.held(ctx, refused(reasonInvalidPlan, errors.New("the provision function is nil")))
 	}
@@ -113,20 +112,6 @@ func (f *family) enrol(ctx context.Context, parent, member client.Object, ref pa
 	return k.protect(ctx, member)
 }
 
-// errReplaced is errGone, where another parent has taken the name.
-var errReplaced = fmt.Errorf("%w, and its name is taken", errGone)
-
-func (f *family) liveParent(ctx context.Context, ref parentRef) (client.Object, error) {
-	parent := f.parents.kind.blank()
-	if err := f.parents.get(ctx, ref.ObjectKey, parent); err != nil {
-		return nil, err
-	}
-	if !ref.matches(refOf(parent)) {
-		return nil, errReplaced
-	}
-	return parent, nil
-}
-
 // seemsTornDown asks the cache, so that waiting members make no requests.
 func (f *family) seemsTornDown(ctx context.Context, ref parentRef) bool {
 	parent := f.parents.kind.blank()
@@ -137,5 +122,3 @@ func (f *family) seemsTornDown(ctx context.Context, ref parentRef) bool {
 func (f *family) awaitTeardown(ref parentRef) blocker {
 	return pending(reasonWaitingForParent, f.describe(ref)+" is being deleted, and its teardown covers this object")
 }
-
-func (f *family) describe(ref parentRef) string { return f.parents.kind.Kind + " " + ref.Name }

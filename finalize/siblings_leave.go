@@ -15,7 +15,7 @@ import (
 func (f *family) leave(ctx context.Context, view client.Object) Outcome {
 	k := f.members
 	if ref, err := f.parentOf(view); err == nil && ref.Name != "" && k.on(view) && f.seemsTornDown(ctx, ref) {
-		return k.finish(ctx, view, pause.Unknown, []blocker{f.awaitTeardown(ref)})
+		return k.finish(ctx, view, pause.Unknown, blockedBy(f.awaitTeardown(ref)))
 	}
 	member, state, out := k.refresh(ctx, view)
 	if !out.proceed {
@@ -24,32 +24,37 @@ func (f *family) leave(ctx context.Context, view client.Object) Outcome {
 	ref, err := f.parentOf(member)
 	switch {
 	case err != nil:
-		return k.finish(ctx, member, state, []blocker{refused(reasonNoParent, err)})
+		return k.finish(ctx, member, state, blockedBy(refused(reasonNoParent, err)))
 	case ref.Name == "" && object.Deleting(member):
-		return k.finish(ctx, member, state, k.cleanUp(ctx, member))
+		return k.finish(ctx, member, state, k.cleanUp(ctx, member, orders{}))
 	case ref.Name == "":
 		return k.again(ctx, "the cache is behind")
 	}
 
+	var inherited orders
 	parent, blockers := f.inspect(ctx, ref)
 	switch {
 	case blockers != nil:
-		return k.finish(ctx, member, state, blockers)
+		return k.finish(ctx, member, state, blockedBy(blockers...))
 	case parent.alive() && !object.Deleting(member):
 		return k.again(ctx, "the parent is back")
 	case parent.obj == nil && f.releaseOrphans:
-		log.FromContext(ctx).Info("Releasing an orphan without cleanup")
-		return k.finish(ctx, member, state, nil)
+		return k.finish(ctx, member, state, k.cleanUp(ctx, member, orders{skip: causeOrphan}))
+	case parent.obj != nil && !parent.alive():
+		if inherited, err = f.parents.ordersOf(ctx, parent.obj); err != nil {
+			return k.finish(ctx, member, state, blockedBy(refused(reasonInvalidAnnotation, err).of(f.describe(ref))))
+		}
 	}
 	// This needs no lock: a teardown that starts meanwhile repeats idempotent steps.
-	if blockers := k.cleanUp(ctx, member); blockers != nil {
-		return k.finish(ctx, member, state, blockers)
+	own := k.cleanUp(ctx, member, inherited)
+	if own.blockers != nil {
+		return k.finish(ctx, member, state, own)
 	}
-	return f.depart(ctx, member, state, ref, parent.alive())
+	return f.depart(ctx, member, state, own, ref, parent.alive())
 }
 
 // depart releases a clean member, after the shared resources if it is their last user.
-func (f *family) depart(ctx context.Context, member client.Object, state pause.State, ref parentRef, parentAlive bool) Outcome {
+func (f *family) depart(ctx context.Context, member client.Object, state pause.State, own cleanup, ref parentRef, parentAlive bool) Outcome {
 	k := f.members
 	// Two members that leave at once must not each count on the other. But
 	// where a peer stays, sharing the lock is enough, and busy peers cannot
@@ -71,25 +76,27 @@ func (f *family) depart(ctx context.Context, member client.Object, state pause.S
 	})
 	switch {
 	case err != nil:
-		return k.finish(ctx, member, state, []blocker{k.blocked(reasonAPIError, "listing the siblings", err)})
+		return k.finish(ctx, member, state, blockedBy(k.blocked(reasonAPIError, "listing the siblings", err)))
 	case used:
-		return k.finish(ctx, member, state, nil)
+		return k.finish(ctx, member, state, own)
 	case !alone:
 		return k.again(ctx, "a sibling is busy")
 	}
 
 	parent, blockers := f.inspect(ctx, ref)
-	switch {
+	shared := blockedBy(blockers...)
+	given, _ := k.ordersOf(ctx, member) // Its own cleanup has validated them.
+	switch inherited := (orders{}).under(given); {
 	case blockers != nil:
 	case parent.obj != nil:
-		blockers = f.parents.cleanUp(ctx, parent.obj)
+		shared = f.parents.cleanUp(ctx, parent.obj, inherited)
 	case !parent.replaced: // Resources that go by the parent's name would now be its successor's.
-		blockers = f.orphans.cleanUp(ctx, member)
+		shared = (&run{keeper: f.orphans, obj: member, orders: inherited}).execute(ctx)
 	}
-	out := k.finish(ctx, member, state, blockers)
+	out := k.finish(ctx, member, state, cleanup{shared.blockers, append(own.left, shared.left...)})
 	if out.released && parent.obj != nil && f.parents.on(parent.obj) {
 		// If this fails the finalizer is merely idle, until teardown removes it.
-		for _, b := range f.parents.letGo(ctx, parent.obj, parent.state) {
+		for _, b := range f.parents.letGo(ctx, parent.obj, parent.state, nil) {
 			log.FromContext(ctx).Info("The parent keeps its finalizer", "cause", b.err.Error())
 		}
 	}

@@ -30,7 +30,7 @@ func (s *Siblings[P, M]) Teardown(ctx context.Context, parent P) Outcome {
 	case !s.f.parents.on(parent):
 		return released()
 	}
-	return s.f.teardown(ctx, parent)
+	return s.f.parents.observe(ctx, parent, s.f.teardown(ctx, parent))
 }
 
 // relative is a member in a teardown.
@@ -38,6 +38,7 @@ type relative struct {
 	obj      client.Object
 	name     string
 	state    pause.State
+	left     []leftover
 	blockers []blocker
 }
 
@@ -46,7 +47,7 @@ func (f *family) teardown(ctx context.Context, view client.Object) Outcome {
 	unlock, ok := f.locks.alone(client.ObjectKeyFromObject(view))
 	if !ok {
 		const why = "waiting for the pass of a member to end"
-		return k.finish(ctx, view, pause.Unknown, []blocker{{reason: reasonWaiting, message: why, err: retry.Wait(soon, why)}})
+		return k.finish(ctx, view, pause.Unknown, blockedBy(blocker{reason: reasonWaiting, message: why, err: retry.Wait(soon, why)}))
 	}
 	defer unlock()
 	parent, state, out := k.refresh(ctx, view)
@@ -54,43 +55,63 @@ func (f *family) teardown(ctx context.Context, view client.Object) Outcome {
 		return out
 	}
 
+	inherited, err := f.parentOrders(ctx, parent)
+	if err != nil {
+		return k.finish(ctx, parent, state, blockedBy(refused(reasonInvalidAnnotation, err)))
+	}
 	var members []*relative
-	err := f.eachMember(ctx, refOf(parent), func(member client.Object) bool {
+	err = f.eachMember(ctx, refOf(parent), func(member client.Object) bool {
 		members = append(members, &relative{obj: member, name: nameFrom(parent, member)})
 		return true
 	})
 	if err != nil {
-		return k.finish(ctx, parent, state, []blocker{k.blocked(reasonAPIError, "listing the members", err)})
+		return k.finish(ctx, parent, state, blockedBy(k.blocked(reasonAPIError, "listing the members", err)))
 	}
 	slices.SortFunc(members, func(a, b *relative) int { return strings.Compare(a.name, b.name) })
 
-	if out := f.forAll(ctx, members, f.cleanMember); !out.proceed {
+	clean := func(ctx context.Context, m *relative) []blocker { return f.cleanMember(ctx, m, inherited) }
+	if out := f.forAll(ctx, members, clean); !out.proceed {
 		return k.publish(ctx, parent, state, out)
 	}
-	if blockers := k.cleanUp(ctx, parent); blockers != nil {
-		return k.finish(ctx, parent, state, blockers)
+	shared := k.cleanUp(ctx, parent, orders{})
+	if shared.blockers != nil {
+		return k.finish(ctx, parent, state, shared)
 	}
 	if out := f.forAll(ctx, members, f.releaseMember); !out.proceed {
 		return k.publish(ctx, parent, state, out)
 	}
-	return k.finish(ctx, parent, state, nil)
+	return k.finish(ctx, parent, state, shared)
 }
 
-func (f *family) cleanMember(ctx context.Context, m *relative) (blockers []blocker) {
+// parentOrders checks the names of steps at once. The shared plan, which they
+// are about, may not get its turn while a member is stuck.
+func (f *family) parentOrders(ctx context.Context, parent client.Object) (orders, error) {
+	o, err := f.parents.ordersOf(ctx, parent)
+	if o.steps != nil {
+		if steps, blockers := (&run{keeper: f.parents, obj: parent}).steps(ctx); blockers == nil {
+			err = o.check(steps)
+		}
+	}
+	return o, err
+}
+
+func (f *family) cleanMember(ctx context.Context, m *relative, inherited orders) (blockers []blocker) {
 	if !f.uses(m.obj) {
 		return nil
 	}
 	if m.state, blockers = f.members.mayCleanUp(ctx, m.obj); blockers != nil {
 		return blockers
 	}
-	return f.members.cleanUp(ctx, m.obj)
+	c := f.members.cleanUp(ctx, m.obj, inherited)
+	m.left = c.left
+	return c.blockers
 }
 
 func (f *family) releaseMember(ctx context.Context, m *relative) []blocker {
 	if !f.members.on(m.obj) {
 		return nil
 	}
-	return f.members.letGo(ctx, m.obj, m.state)
+	return f.members.letGo(ctx, m.obj, m.state, m.left)
 }
 
 // forAll does one thing to every member, several at a time, going on past

@@ -10,9 +10,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
-	"github.com/safedelete/safedelete/errclass"
 	"github.com/safedelete/safedelete/internal/capi"
-	"github.com/safedelete/safedelete/internal/object"
 	"github.com/safedelete/safedelete/pause"
 )
 
@@ -57,22 +55,9 @@ func (k *keeper) saveConditions(ctx context.Context, view client.Object, state p
 	if scratch := slices.Clone(*conditions); !edit(view, &scratch) {
 		return nil
 	}
-	for range writeAttempts {
-		live, err := k.live(ctx, view)
-		if err != nil {
-			return err
-		}
-		edited := object.Copy(live)
-		switch {
-		case !edit(edited, k.conditionsOf(edited)):
-		case k.useUpdate:
-			err = k.client.Status().Update(ctx, edited)
-		default:
-			err = k.client.Status().Patch(ctx, edited, client.MergeFromWithOptions(live, client.MergeFromWithOptimisticLock{}))
-		}
-		if errclass.Of(err) != errclass.Conflict {
-			return err
-		}
-	}
-	return errChanged
+	_, _, err := k.edit(ctx, view, true, func(live client.Object) error {
+		edit(live, k.conditionsOf(live))
+		return nil
+	})
+	return err
 }

@@ -19,7 +19,7 @@ import (
 type Step struct {
 	// Name appears in conditions, events and metric labels, so it should hold
 	// no ID. It is unique in its plan, whatever the letter case, and has at
-	// most 63 bytes and no comma.
+	// most 63 bytes and no comma. "all" is reserved.
 	Name string
 	// Delete asks for the resource to be removed. Without Observe, nil means
 	// that it is gone.
@@ -28,6 +28,9 @@ type Step struct {
 	// only Absent or NotOurs finishes the step. A step with Observe alone waits
 	// for someone else to remove the resource.
 	Observe func(ctx context.Context) (Presence, error)
+	// BestEffort gives up on the step if it fails, with a Warning event, and
+	// goes on. A delete that is under way is still waited for.
+	BestEffort bool
 
 	chains [][]Step // Of Independent.
 	// ready is the whole of a ready-made step. Check validates it.
@@ -77,6 +80,8 @@ func validateStepName(name string) error {
 		return fmt.Errorf("step name %.63q... is longer than %d bytes", name, maxName)
 	case fold(name) == "":
 		return fmt.Errorf("step name %q is empty", name)
+	case fold(name) == allSteps:
+		return fmt.Errorf("step name %q is reserved", name)
 	case strings.Contains(name, ","), !utf8.ValidString(name):
 		return fmt.Errorf("step name %q has a comma or is not UTF-8", name)
 	}
@@ -94,6 +99,8 @@ func (r *run) validate(steps []Step) error {
 			return err
 		case seen[fold(s.Name)]:
 			return fmt.Errorf("two steps are named %q", s.Name)
+		case s.BestEffort && !r.recorder.IsSet():
+			return fmt.Errorf("step %q is BestEffort: %w", s.Name, errNoRecorder)
 		case s.ready != nil:
 			if err := s.check(r); err != nil {
 				return fmt.Errorf("step %q: %w", s.Name, err)

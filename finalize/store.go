@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 
+	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -117,6 +118,34 @@ func (s store) release(ctx context.Context, read client.Object) (client.Object, 
 		view = live
 	}
 	return nil, errChanged
+}
+
+// edit applies change to a copy of the live object and stores that, or its
+// status, under an optimistic lock. It returns both versions.
+func (s store) edit(ctx context.Context, view client.Object, status bool, change func(client.Object) error) (before, after client.Object, err error) {
+	for range writeAttempts {
+		if before, err = s.live(ctx, view); err != nil {
+			return nil, nil, err
+		}
+		after = object.Copy(before)
+		if err = change(after); err != nil || equality.Semantic.DeepEqual(before, after) {
+			return before, after, err
+		}
+		switch patch := client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{}); {
+		case status && s.useUpdate:
+			err = s.client.Status().Update(ctx, after)
+		case status:
+			err = s.client.Status().Patch(ctx, after, patch)
+		case s.useUpdate:
+			err = s.client.Update(ctx, after)
+		default:
+			err = s.client.Patch(ctx, after, patch)
+		}
+		if errclass.Of(err) != errclass.Conflict {
+			return before, after, err
+		}
+	}
+	return nil, nil, errChanged
 }
 
 func (s store) write(ctx context.Context, view client.Object, finalizers []string, patch client.Patch) (client.Object, error) {

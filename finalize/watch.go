@@ -11,6 +11,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller"
+	"sigs.k8s.io/controller-runtime/pkg/event"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
@@ -21,7 +23,16 @@ import (
 
 // watch wakes the keeper's objects when their Cluster is paused or unpaused.
 func (k *keeper) watch(informers cache.Cache) source.Source {
-	return k.pause.Watch(informers, k.pause.Mapper(k.kind.blank()))
+	return together(k.pause.Watch(informers, k.pause.Mapper(k.kind.blank())), k.removals(informers, k.kind.blank()))
+}
+
+// removals enqueues nothing. It drops objects from the metrics as they go, whoever removed them.
+func (k *keeper) removals(informers cache.Cache, like client.Object) source.Source {
+	return source.Kind(informers, like, handler.Funcs{
+		DeleteFunc: func(_ context.Context, e event.DeleteEvent, _ workqueue.TypedRateLimitingInterface[reconcile.Request]) {
+			deletions.removed(k, e.Object)
+		},
+	})
 }
 
 // controller starts to build a controller of parents.

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	ipamv1 "sigs.k8s.io/cluster-api/api/ipam/v1beta2"
@@ -78,7 +79,7 @@ func Examples() []Case {
 	metal := &infrav1.MetalMachine{ObjectMeta: inCluster("metal"), Spec: infrav1.MetalMachineSpec{Image: "linux"}}
 	secret, endpoint := harness.VPCEndpoint(namespace, "a")
 	return []Case{
-		{Name: "machine", Config: config(objects{m}, objects{cluster, harness.Credentials(namespace), owner}, machines)},
+		{Name: "machine", Config: config(objects{m, harness.Credentials(namespace)}, objects{cluster, owner}, machines)},
 		{Name: "privatelink, parent deleted", Config: config(objects{parent}, members, privateLinks)},
 		{Name: "privatelink, members deleted", Config: config(members, objects{parent}, privateLinks)},
 		{Name: "ippool", Config: config(objects{harness.Pool(namespace), harness.Claim(namespace, "claim")}, objects{cluster}, pools)},
@@ -89,7 +90,11 @@ func Examples() []Case {
 
 func machines(env deletetest.Env, cloud *memcloud.Cloud) (controllers, error) {
 	r := &machine.Reconciler{Client: env.Client, APIReader: env.APIReader, Cloud: cloud}
-	return controllers{{For: &infrav1.CloudMachine{}, Reconciler: r, Watches: clusterWatch}}, r.Init()
+	err := r.Init()
+	return controllers{
+		{For: &infrav1.CloudMachine{}, Reconciler: r, Watches: clusterWatch},
+		{For: &corev1.Secret{}, Reconciler: r.Credentials, Watches: []deletetest.Watch{{Kind: &infrav1.CloudMachine{}, Filter: predicate.GenerationChangedPredicate{}}}},
+	}, err
 }
 
 func privateLinks(env deletetest.Env, cloud *memcloud.Cloud) (controllers, error) {

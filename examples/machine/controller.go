@@ -7,6 +7,7 @@ import (
 	"errors"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/tools/events"
 	"sigs.k8s.io/cluster-api/util/patch"
@@ -27,7 +28,7 @@ const Finalizer = "infrastructure.example.com/machine"
 // +kubebuilder:rbac:groups=infrastructure.example.com,resources=cloudmachines,verbs=get;list;watch;patch
 // +kubebuilder:rbac:groups=infrastructure.example.com,resources=cloudmachines/status,verbs=patch
 // +kubebuilder:rbac:groups=cluster.x-k8s.io,resources=clusters;machines,verbs=get;list;watch
-// +kubebuilder:rbac:groups="",resources=secrets,verbs=get;list;watch
+// +kubebuilder:rbac:groups="",resources=secrets,verbs=get;list;watch;patch
 // +kubebuilder:rbac:groups=events.k8s.io,resources=events,verbs=create;patch
 
 // Reconciler reconciles CloudMachines.
@@ -36,8 +37,11 @@ type Reconciler struct {
 	APIReader client.Reader
 	Recorder  events.EventRecorder
 	Cloud     *memcloud.Cloud
-	// Poll and Recheck default to the library's.
-	Poll, Recheck time.Duration
+	// Poll, Recheck and CreateWindow default to the library's.
+	Poll, Recheck, CreateWindow time.Duration
+
+	// Credentials is set by Init. It is the reconciler of the Secrets.
+	Credentials *finalize.Hold
 
 	machines *finalize.Finalizer[*infrav1.CloudMachine]
 	terminal *terminal.Handler
@@ -47,10 +51,22 @@ type Reconciler struct {
 func (r *Reconciler) Init() (err error) {
 	r.machines, err = finalize.New(finalize.Config[*infrav1.CloudMachine]{
 		Name: Finalizer, Client: r.Client, APIReader: r.APIReader,
-		Plan:       r.plan,
-		Conditions: func(m *infrav1.CloudMachine) *[]metav1.Condition { return &m.Status.Conditions },
-		Classifier: memcloud.Classifier,
-		Poll:       r.Poll,
+		Plan:           r.plan,
+		Conditions:     func(m *infrav1.CloudMachine) *[]metav1.Condition { return &m.Status.Conditions },
+		Classifier:     memcloud.Classifier,
+		Account:        r.account,
+		EventsRecorder: r.Recorder,
+		Poll:           r.Poll,
+		CreateWindow:   r.CreateWindow,
+	})
+	if err != nil {
+		return err
+	}
+	r.Credentials, err = finalize.NewHold(r.machines, finalize.HoldConfig[*infrav1.CloudMachine]{
+		Name: "infrastructure.example.com/machine-credentials", Kind: &corev1.Secret{},
+		Uses: func(m *infrav1.CloudMachine) client.ObjectKey {
+			return client.ObjectKey{Name: m.Spec.CredentialsSecret}
+		},
 	})
 	if err != nil {
 		return err
@@ -63,6 +79,9 @@ func (r *Reconciler) Init() (err error) {
 func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) error {
 	r.Client, r.APIReader, r.Recorder = mgr.GetClient(), mgr.GetAPIReader(), mgr.GetEventRecorder("cloudmachine")
 	if err := r.Init(); err != nil {
+		return err
+	}
+	if err := r.Credentials.SetupWithManager(mgr, controller.Options{}); err != nil {
 		return err
 	}
 	return ctrl.NewControllerManagedBy(mgr).

@@ -28,11 +28,13 @@ type world struct {
 	secret  *corev1.Secret
 	owner   *clusterv1.Machine
 	m       *infrav1.CloudMachine
+	// window is too short to matter, unless a test is about it.
+	window time.Duration
 }
 
 func newWorld(t *testing.T) *world {
 	k := server.Get(t).Kube(t, harness.Scheme())
-	w := &world{Kube: k, cloud: &memcloud.Cloud{}, cluster: harness.Cluster(k.Namespace), secret: harness.Credentials(k.Namespace)}
+	w := &world{Kube: k, window: time.Microsecond, cloud: &memcloud.Cloud{}, cluster: harness.Cluster(k.Namespace), secret: harness.Credentials(k.Namespace)}
 	k.Add(w.cluster, w.secret)
 	w.owner, w.m = w.addMachine("web")
 	return w
@@ -47,7 +49,7 @@ func (w *world) addMachine(name string) (*clusterv1.Machine, *infrav1.CloudMachi
 }
 
 func (w *world) reconciler() *machine.Reconciler {
-	return &machine.Reconciler{Cloud: w.cloud, Poll: 50 * time.Millisecond, Recheck: 200 * time.Millisecond}
+	return &machine.Reconciler{Cloud: w.cloud, Poll: 50 * time.Millisecond, Recheck: 200 * time.Millisecond, CreateWindow: w.window}
 }
 
 // start runs the controller in a manager, and waits for the machine.

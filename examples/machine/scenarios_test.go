@@ -95,7 +95,7 @@ func TestDeletion(t *testing.T) {
 			w.Merge(w.secret, `{"metadata":{"finalizers":null}}`)
 			w.Remove(w.secret, w.m)
 			w.Manage(w.reconciler().SetupWithManager)
-			w.await("Deleting", `True PlanFailed: planning the cleanup: NotFound (Secret "credentials")`)
+			w.await("Deleting", `True PlanFailed: finding the account: NotFound (Secret "credentials")`)
 			w.has("server", "target")
 			w.Add(harness.Credentials(w.Namespace))
 			w.finishes()

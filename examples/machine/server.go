@@ -33,10 +33,17 @@ func (r *Reconciler) provision(ctx context.Context, m *infrav1.CloudMachine) err
 		return err
 	}
 
-	server, err := findServer(api, m)(ctx)
-	create, err := r.terminal.NeedsCreate(m.Spec.ProviderID, err)
+	intent, err := finalize.IntentOf(m)
+	if err != nil {
+		return err
+	}
+	server, err := findServer(api, m, intent.Token)(ctx)
+	create, err := r.terminal.NeedsCreate(m.Spec.ProviderID, r.machines.ConfirmAbsence(ctx, m, "server", err))
 	if create {
-		server, err = api.Create(ctx, memcloud.Resource{Kind: "server", Name: cloudName(m)})
+		err = r.machines.Create(ctx, m, "server", func(ctx context.Context, token string) (err error) {
+			server, err = api.Create(ctx, memcloud.Resource{Kind: "server", Name: cloudName(m), Tag: token})
+			return err
+		})
 	}
 	if err != nil {
 		return err
@@ -54,23 +61,39 @@ func (r *Reconciler) provision(ctx context.Context, m *infrav1.CloudMachine) err
 
 // plan needs neither the Machine nor the Cluster, which may be gone.
 func (r *Reconciler) plan(ctx context.Context, m *infrav1.CloudMachine) ([]finalize.Step, error) {
+	intent, err := finalize.IntentOf(m)
+	if err != nil || intent.NeverCreated && serverID(m) == "" {
+		return nil, err
+	}
 	api, err := r.connect(ctx, m)
 	if err != nil {
 		return nil, err
 	}
 	return []finalize.Step{
 		api.Removal("load balancer target", api.Named("target", cloudName(m))),
-		api.Removal("server", findServer(api, m)),
+		api.Removal("server", findServer(api, m, intent.Token)),
 	}, nil
 }
 
-// findServer goes by ID, or by name if no ID was saved.
-func findServer(api *memcloud.Client, m *infrav1.CloudMachine) memcloud.Lookup {
-	id := cmp.Or(strings.TrimPrefix(m.Spec.ProviderID, providerIDPrefix), m.Status.ServerID)
-	if id == "" {
-		return api.Named("server", cloudName(m))
+// findServer goes by ID or, if none was saved, by token. A machine from before
+// there were tokens goes by name.
+func findServer(api *memcloud.Client, m *infrav1.CloudMachine, token string) memcloud.Lookup {
+	if id := serverID(m); id != "" {
+		return func(ctx context.Context) (memcloud.Resource, error) { return api.Get(ctx, "server", id) }
 	}
-	return func(ctx context.Context) (memcloud.Resource, error) { return api.Get(ctx, "server", id) }
+	return api.Tagged("server", cloudName(m), token)
+}
+
+func serverID(m *infrav1.CloudMachine) string {
+	return cmp.Or(strings.TrimPrefix(m.Spec.ProviderID, providerIDPrefix), m.Status.ServerID)
+}
+
+func (r *Reconciler) account(ctx context.Context, m *infrav1.CloudMachine) (string, error) {
+	api, err := r.connect(ctx, m)
+	if err != nil {
+		return "", err
+	}
+	return api.Account(), nil
 }
 
 func cloudName(m *infrav1.CloudMachine) string { return m.Namespace + "/" + m.Name }

@@ -3,6 +3,7 @@ package memcloud
 import (
 	"context"
 	"net/http"
+	"slices"
 )
 
 // Client calls the cloud within one project. Other projects' resources are an
@@ -35,13 +36,21 @@ func (c *Client) Get(ctx context.Context, kind, id string) (Resource, error) {
 
 // Find reads the oldest resource with a name.
 func (c *Client) Find(ctx context.Context, kind, name string) (Resource, error) {
+	return c.find(ctx, kind, name, func(*stored) bool { return true })
+}
+
+func (c *Client) find(ctx context.Context, kind, name string, match func(*stored) bool) (Resource, error) {
 	return c.call(ctx, Call{Read, kind, name}, func() (Resource, error) {
-		if named := c.cloud.byName[[3]string{c.project, kind, name}]; len(named) > 0 {
-			return c.read(named[0])
+		named := c.cloud.byName[[3]string{c.project, kind, name}]
+		if i := slices.IndexFunc(named, match); i >= 0 {
+			return c.read(named[i])
 		}
 		return c.read(nil)
 	})
 }
+
+// Account returns the name of the project.
+func (c *Client) Account() string { return c.project }
 
 // SetTag changes the tag of a resource.
 func (c *Client) SetTag(ctx context.Context, kind, id, tag string) error {

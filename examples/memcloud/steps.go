@@ -14,6 +14,13 @@ func (c *Client) Named(kind, name string) Lookup {
 	return func(ctx context.Context) (Resource, error) { return c.Find(ctx, kind, name) }
 }
 
+// Tagged returns a lookup by name and tag. It passes over what others have made under that name.
+func (c *Client) Tagged(kind, name, tag string) Lookup {
+	return func(ctx context.Context) (Resource, error) {
+		return c.find(ctx, kind, name, func(r *stored) bool { return r.Tag == tag })
+	}
+}
+
 // Ensure creates a resource unless there is one of that name.
 func (c *Client) Ensure(ctx context.Context, want Resource) (Resource, error) {
 	r, err := c.Find(ctx, want.Kind, want.Name)

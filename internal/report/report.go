@@ -38,8 +38,11 @@ type Recorder struct {
 	Events events.EventRecorder
 }
 
-// Event records one event, and reports whether there was a recorder for it.
-func (r Recorder) Event(obj runtime.Object, eventType, reason, action, message string) bool {
+// IsSet reports whether events go anywhere.
+func (r Recorder) IsSet() bool { return r.Core != nil || r.Events != nil }
+
+// Event records one event.
+func (r Recorder) Event(obj runtime.Object, eventType, reason, action, message string) {
 	const maxReason = 128
 	reason, message = Cut(reason, maxReason), Cut(message, MaxMessage)
 	switch {
@@ -47,8 +50,5 @@ func (r Recorder) Event(obj runtime.Object, eventType, reason, action, message s
 		r.Events.Eventf(obj, nil, eventType, reason, action, "%s", message)
 	case r.Core != nil:
 		r.Core.Event(obj, eventType, reason, message)
-	default:
-		return false
 	}
-	return true
 }

@@ -59,7 +59,7 @@ func run() (err error) {
 		return err
 	}
 	cloud := &memcloud.Cloud{}
-	if err := (&machine.Reconciler{Cloud: cloud, Poll: time.Second}).SetupWithManager(mgr); err != nil {
+	if err := (&machine.Reconciler{Cloud: cloud, Poll: time.Second, CreateWindow: time.Second}).SetupWithManager(mgr); err != nil {
 		return err
 	}
 	managing, stopManager := context.WithCancel(ctx)
