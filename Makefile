@@ -3,7 +3,7 @@ SHELL := bash
 MODULES := . examples test
 SERVERS := KUBEBUILDER_ASSETS=$$(hack/servers.sh); export KUBEBUILDER_ASSETS
 
-.PHONY: test demo explore bench lint vet generate
+.PHONY: test demo explore bench matrix api lint vet generate
 
 test: ## Every module's tests, with -race, on a real API server.
 	@$(SERVERS); failed=0; \
@@ -22,8 +22,15 @@ bench: ## The benchmarks, on a real API server.
 	@$(SERVERS); go -C test test -run '^$$' -bench '$(or $(BENCH),.)' -timeout 30m ./bench
 	@go -C examples test -run '^$$' -bench '$(or $(BENCH),.)' ./explore
 
+matrix: ## The library's tests with each supported controller-runtime, or with those in VERSIONS.
+	@$(SERVERS); test/matrix/run $(VERSIONS)
+
+api: ## Add new exported names to the snapshot.
+	@hack/api.sh update
+
 # Lint and vet with -race, so that they share compiled packages with the tests.
-lint: ## golangci-lint on all code, tests too.
+lint: ## golangci-lint on all code, tests too, and the check of the exported API.
+	@hack/api.sh check
 	@for m in $(MODULES); do (cd $$m && GOFLAGS="$${GOFLAGS:-} -race" "$(CURDIR)/hack/golangci-lint.sh" run ./...); done
 
 vet: ## go vet on every module.

@@ -32,7 +32,7 @@ func (r *run) can(fault Fault) bool {
 	switch {
 	case a.moved > 0, len(r.remaining()) == 0:
 		return false
-	case fault == Delete:
+	case fault == DeleteEarly:
 		return !a.deleted
 	case fault == Recreate:
 		return !a.recreate
@@ -49,7 +49,7 @@ func (r *run) can(fault Fault) bool {
 // begin starts an actor's fault.
 func (r *run) begin(fault Fault) {
 	switch fault {
-	case Delete, Recreate:
+	case DeleteEarly, Recreate:
 		r.actors.recreate = r.actors.recreate || fault == Recreate
 		r.deleteObjects()
 	case Interfere:

@@ -1,11 +1,16 @@
 package deletetest
 
 import (
+	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/safedelete/safedelete/internal/capi"
 )
 
 // violate ends the run, with the first problem that it shows.
@@ -53,6 +58,7 @@ func (r *run) checkWrite(id identity, before, after client.Object) {
 
 // checkDelete is called for each cloud delete.
 func (r *run) checkDelete(name string) {
+	r.deletes++
 	switch p := r.process.pass; {
 	case p.moving && (!p.stale || !r.actors.deleted):
 		r.violate(DeletedDuringMove, "%s", name)
@@ -64,11 +70,24 @@ func (r *run) checkDelete(name string) {
 func (r *run) reportStuck() {
 	var held []string
 	for _, obj := range r.remaining() {
-		held = append(held, fmt.Sprintf("%s has the finalizers %q", r.identify(obj), obj.GetFinalizers()))
+		held = append(held, fmt.Sprintf("%s has the finalizers %q", r.identify(obj), obj.GetFinalizers())+says(obj))
 	}
 	why := "no reconcile is queued"
 	if len(r.process.timers) > 0 {
 		why = "its reconciles make no progress"
 	}
 	r.violate(Stuck, "%s, and %s", strings.Join(held, ", "), why)
+}
+
+// says quotes the Deleting condition, if obj has one.
+func says(obj client.Object) string {
+	var content struct {
+		Status struct{ Conditions []metav1.Condition }
+	}
+	if data, err := json.Marshal(obj); err == nil && json.Unmarshal(data, &content) == nil {
+		if c := meta.FindStatusCondition(content.Status.Conditions, capi.DeletingCondition); c != nil {
+			return " (" + c.Reason + ": " + c.Message + ")"
+		}
+	}
+	return ""
 }

@@ -100,6 +100,13 @@ func TestProblems(t *testing.T) {
 			}
 			return reconcile.Result{}, nil
 		}, deletetest.Stuck, "no progress"},
+		"says why it is stuck": {func(ctx context.Context, env deletetest.Env, _ *fakeCloud, w *testkind.Widget) (reconcile.Result, error) {
+			if w.DeletionTimestamp == nil {
+				return reconcile.Result{}, nil
+			}
+			w.Status.Conditions = []metav1.Condition{{Type: "Deleting", Reason: "Waiting", Message: "for ever"}}
+			return reconcile.Result{RequeueAfter: time.Second}, env.Client.Status().Update(ctx, w)
+		}, deletetest.Stuck, "(Waiting: for ever)"},
 		"a terminal error": {func(_ context.Context, _ deletetest.Env, _ *fakeCloud, w *testkind.Widget) (reconcile.Result, error) {
 			if w.DeletionTimestamp != nil {
 				return reconcile.Result{}, reconcile.TerminalError(errors.New("no"))
@@ -179,17 +186,18 @@ func TestBadConfig(t *testing.T) {
 		return reconcile.Result{}, nil
 	})
 	for want, spoil := range map[string]func(*config){
-		"Scheme is required":  func(c *config) { c.Scheme = nil },
-		"not in the Scheme":   func(c *config) { c.Scheme = runtime.NewScheme() },
-		"Objects is required": func(c *config) { c.Objects = nil },
-		"is nil":              func(c *config) { c.Given = []client.Object{nil} },
-		"are required":        func(c *config) { c.Inventory = nil },
-		"is none of":          func(c *config) { c.Skip = []deletetest.Fault{"nap"} },
-		"FAULT at CALL":       func(c *config) { c.Replay = "nap at noon" },
-		"never got to":        func(c *config) { c.Replay = "fail at cloud: no such call #1" },
-		"created nothing":     func(c *config) { c.Inventory = func(*fakeCloud) []string { return nil } },
-		"returned none":       func(c *config) { c.Controllers = returning() },
-		"needs a Reconciler":  func(c *config) { c.Controllers = returning(deletetest.Controller{For: &corev1.ConfigMap{}}) },
+		"Scheme is required":     func(c *config) { c.Scheme = nil },
+		"not in the Scheme":      func(c *config) { c.Scheme = runtime.NewScheme() },
+		"Objects is required":    func(c *config) { c.Objects = nil },
+		"is nil":                 func(c *config) { c.Given = []client.Object{nil} },
+		"are required":           func(c *config) { c.Inventory = nil },
+		"is none of":             func(c *config) { c.Skip = []deletetest.Fault{"nap"} },
+		"FAULT at CALL":          func(c *config) { c.Replay = "nap at noon" },
+		"never got to":           func(c *config) { c.Replay = "fail at cloud: no such call #1" },
+		"created nothing":        func(c *config) { c.Inventory = func(*fakeCloud) []string { return nil } },
+		"no call of Hook.Delete": func(c *config) { c.NewCloud = func(*deletetest.Hook) *fakeCloud { return newFakeCloud(nil) } },
+		"returned none":          func(c *config) { c.Controllers = returning() },
+		"needs a Reconciler":     func(c *config) { c.Controllers = returning(deletetest.Controller{For: &corev1.ConfigMap{}}) },
 		"did not return": func(c *config) {
 			c.PassTimeout, c.Controllers = time.Millisecond, returning(deletetest.Controller{For: &corev1.ConfigMap{}, Reconciler: hangs})
 		},

@@ -66,6 +66,9 @@ func (e *explorer) explore(ctx context.Context, combinations int, seed uint64) e
 	if e.peak = clean.peak; e.peak == 0 {
 		return errors.New("the clean run created nothing in the cloud, so there is nothing to test:\n" + indent(clean.timeline))
 	}
+	if clean.deletes == 0 {
+		return errors.New("the cloud emptied with no call of Hook.Delete, so its faults and checks would be skipped: wrap the fake cloud's calls")
+	}
 	for _, in := range clean.next {
 		if _, err := e.try(ctx, schedule{in}); err != nil {
 			return err
@@ -76,7 +79,7 @@ func (e *explorer) explore(ctx context.Context, combinations int, seed uint64) e
 	}
 	// A stale read just after an early deletion is too telling to leave to chance.
 	for _, t := range e.passed {
-		if t.schedule[0].fault != Delete {
+		if t.schedule[0].fault != DeleteEarly {
 			continue
 		}
 		stale := slices.DeleteFunc(slices.Clone(t.next), func(in injection) bool { return in.fault != Stale })

@@ -25,8 +25,8 @@ const (
 	// Interfere has another controller add its finalizer to the Objects, or a
 	// label if they are deleting. It lets go once the deletion has settled.
 	Interfere Fault = "interfere"
-	// Delete has the user delete the Objects now.
-	Delete Fault = "delete"
+	// DeleteEarly has the user delete the Objects now.
+	DeleteEarly Fault = "delete"
 	// Recreate does so too, and creates them again the moment they are gone.
 	Recreate Fault = "recreate"
 	// Pause puts Cluster API's paused annotation on every object, until the
@@ -39,7 +39,7 @@ const (
 	Move Fault = "move"
 )
 
-var faults = []Fault{CrashBefore, CrashAfter, Fail, LoseReply, Stale, VeryStale, Interfere, Delete, Recreate, Pause, PauseCluster, Move}
+var faults = []Fault{CrashBefore, CrashAfter, Fail, LoseReply, Stale, VeryStale, Interfere, DeleteEarly, Recreate, Pause, PauseCluster, Move}
 
 // injection is a fault at a call. A call goes by its description and its count
 // among equal ones, which other calls and their order do not change.

@@ -33,6 +33,7 @@ type run struct {
 
 	timeline  []string
 	peak      int
+	deletes   int // Calls of Hook.Delete.
 	violation *Violation
 	err       error
 }

@@ -29,7 +29,7 @@ func (k *keeper) checkAccount(ctx context.Context, obj client.Object, toRecord b
 		return "", nil
 	}
 	if recorded && !fingerprintFormat.MatchString(fold(text)) {
-		return "", []blocker{refused(reasonInvalidAnnotation, badValue(accountAnnotation, text, `"sha256:" and 32 hex digits`))}
+		return "", []blocker{refused(reasonInvalidValue, badValue(accountAnnotation, text, `"sha256:" and 32 hex digits`))}
 	}
 	var account string
 	err := k.call(ctx, func(ctx context.Context) (err error) {

@@ -60,7 +60,7 @@ func TestAddFromAStaleView(t *testing.T) {
 				w.Spec.Value = "unsaved"
 				before := object.Copy(w)
 
-				out := build(k, config{UseUpdate: mode == "update", FormerNames: []string{"example.com/old"}}).Guard(t.Context(), w)
+				out := build(k, config{SaveByUpdate: mode == "update", FormerNames: []string{"example.com/old"}}).Guard(t.Context(), w)
 				_, err := out.Result()
 				testenv.Must(t, err)
 				testenv.Equal(t, "proceeds", false, out.Proceed())
@@ -127,7 +127,7 @@ func TestBothCallersKeepTheirStatus(t *testing.T) {
 		"patch helper":            {passes: 2},
 		"Update":                  {update: true, passes: 2},
 		"patch helper, same pass": {cfg: config{SamePass: true}, passes: 1},
-		"Update, same pass":       {cfg: config{SamePass: true, UseUpdate: true}, update: true, passes: 1},
+		"Update, same pass":       {cfg: config{SamePass: true, SaveByUpdate: true}, update: true, passes: 1},
 	} {
 		t.Run(name, func(t *testing.T) {
 			k := realKube(t)
@@ -157,7 +157,7 @@ func TestSamePassDoesNotBlessAStaleObject(t *testing.T) {
 	k := realKube(t)
 	w := newWidget(k, "w")
 	k.Merge(w, `{"spec":{"value":"newer"}}`)
-	requireHeld(t, build(k, config{SamePass: true, UseUpdate: true}).Guard(t.Context(), w), "Requeued")
+	requireHeld(t, build(k, config{SamePass: true, SaveByUpdate: true}).Guard(t.Context(), w), "Requeued")
 	testenv.Equal(t, "Update conflicts", errclass.Conflict, errclass.Of(k.Update(t.Context(), w)))
 }
 
@@ -213,7 +213,7 @@ func TestARejectedWriteIsAnError(t *testing.T) {
 				_, err := out.Result()
 				testenv.ErrorContains(t, errclass.IgnoreNotFound(err), rejection.Error())
 			}
-			byUpdate := build(k, config{Client: c, SamePass: true, UseUpdate: true})
+			byUpdate := build(k, config{Client: c, SamePass: true, SaveByUpdate: true})
 			testenv.Equal(t, "proceeds by Update", true, byUpdate.Guard(t.Context(), fresh).Proceed())
 			requireReleased(t, byUpdate.Guard(t.Context(), going))
 		})

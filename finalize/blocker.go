@@ -16,20 +16,20 @@ import (
 
 // The reasons of outcomes. They are stored in conditions, so they never change.
 const (
-	reasonWaiting           = "Waiting"
-	reasonStepFailed        = "StepFailed"
-	reasonPlanFailed        = "PlanFailed"
-	reasonInvalidPlan       = "InvalidPlan"
-	reasonPaused            = "Paused"
-	reasonClusterMissing    = "ClusterMissing"
-	reasonWaitingForParent  = "WaitingForParent"
-	reasonNoParent          = "NoParent"
-	reasonCreateWindow      = "CreateWindow"
-	reasonWrongAccount      = "WrongAccount"
-	reasonInvalidAnnotation = "InvalidAnnotation"
-	reasonAPIError          = "APIError"
-	reasonRequeued          = "Requeued"
-	reasonCompleted         = "DeletionCompleted"
+	reasonWaiting          = "Waiting"
+	reasonStepFailed       = "StepFailed"
+	reasonPlanFailed       = "PlanFailed"
+	reasonInvalidPlan      = "InvalidPlan"
+	reasonPaused           = "Paused"
+	reasonClusterMissing   = "ClusterMissing"
+	reasonWaitingForParent = "WaitingForParent"
+	reasonNoParent         = "NoParent"
+	reasonCreateWindow     = "CreateWindow"
+	reasonWrongAccount     = "WrongAccount"
+	reasonInvalidValue     = "InvalidValue"
+	reasonAPIError         = "APIError"
+	reasonRequeued         = "Requeued"
+	reasonCompleted        = "DeletionCompleted"
 )
 
 // blocker is one cause for which a pass stops short.
@@ -75,6 +75,7 @@ func (k *keeper) blocked(reason, during string, err error) blocker {
 		reason = reasonRequeued
 	case detail == errclass.Unknown.String():
 		detail = "an error of unknown class, which the controller's log gives in full"
+		err = fmt.Errorf("%w (no rule of Config.Classifier knows this error)", err)
 	}
 	return blocker{reason: reason, message: during + ": " + detail, err: fmt.Errorf("%s: %w", during, err)}
 }

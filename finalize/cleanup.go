@@ -36,7 +36,7 @@ type run struct {
 func (k *keeper) cleanUp(ctx context.Context, live client.Object, inherited orders) cleanup {
 	own, err := k.ordersOf(ctx, live)
 	if err != nil {
-		return blockedBy(refused(reasonInvalidAnnotation, err))
+		return blockedBy(refused(reasonInvalidValue, err))
 	}
 	return (&run{keeper: k, obj: live, orders: own.under(inherited)}).execute(ctx)
 }
@@ -49,7 +49,7 @@ func (r *run) execute(ctx context.Context) cleanup {
 	}
 	var err error
 	if r.intent, err = readIntent(r.obj); err != nil {
-		return blockedBy(refused(reasonInvalidAnnotation, err))
+		return blockedBy(refused(reasonInvalidValue, err))
 	}
 
 	// The account is checked on both sides of the steps, since the credentials
@@ -61,7 +61,7 @@ func (r *run) execute(ctx context.Context) cleanup {
 	}
 	if blockers == nil {
 		if err := r.orders.check(steps); err != nil {
-			return blockedBy(refused(reasonInvalidAnnotation, err))
+			return blockedBy(refused(reasonInvalidValue, err))
 		}
 		if blockers := r.chain(ctx, steps); blockers != nil {
 			return blockedBy(blockers...)
@@ -72,7 +72,7 @@ func (r *run) execute(ctx context.Context) cleanup {
 	case blockers == nil:
 		blockers = r.unplanned(steps)
 		return cleanup{blockers, r.left}
-	case r.orders.all != "" && ctx.Err() == nil && blockers[0].reason != reasonInvalidAnnotation:
+	case r.orders.all != "" && ctx.Err() == nil && blockers[0].reason != reasonInvalidValue:
 		return leaving(nil, true, r.orders.all)
 	}
 	return blockedBy(blockers...)

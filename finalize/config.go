@@ -34,7 +34,7 @@ type Config[T client.Object] struct {
 	// Conditions points to the object's conditions. If set, Guard keeps the
 	// Deleting and Paused conditions up to date, through the status
 	// subresource. Set it on only one Finalizer of a kind. Default: Guard
-	// writes no status, and [Outcome.Record] is there for the caller.
+	// writes no status, and [Outcome.SetCondition] is there for the caller.
 	Conditions func(obj T) *[]metav1.Condition
 	// Classifier classifies the errors of steps. Default: the built-in rules,
 	// which know no cloud SDK.
@@ -74,16 +74,14 @@ type Config[T client.Object] struct {
 	// FormerNames are finalizers that this one replaces. They count as ours,
 	// and are swapped for Name on objects that are not deleting.
 	FormerNames []string
-	// UseUpdate writes by Update, for controllers whose RBAC lacks patch.
-	// It costs a live read before each write.
-	UseUpdate bool
+	// SaveByUpdate is for reconcilers that save with Update or Status().Update,
+	// or whose RBAC lacks patch. The library then writes by Update too, after a
+	// live read, and gives the caller's object the new resourceVersion when the
+	// pass goes on. Without it, such a save conflicts after SamePass or Create.
+	// Leave it off with Cluster API's patch helper, which needs the old one.
+	SaveByUpdate bool
 	// SamePass lets provisioning proceed in the pass that adds the finalizer.
 	// By default that pass ends, which is safe however the caller saves.
-	//
-	// Alone, SamePass leaves the caller's object as it was, which suits Cluster
-	// API's patch helper and merge patches. A caller that saves by Update must
-	// set UseUpdate too: the object then gets the new resourceVersion and
-	// finalizers.
 	SamePass bool
 }
 
@@ -95,10 +93,13 @@ func (c Config[T]) validate() error {
 		return errors.New("APIReader is required: give mgr.GetAPIReader(), or in a test the fake client")
 	case c.Plan == nil:
 		return errors.New("Plan is required")
-	case c.Poll < 0, c.Timeout < 0, c.CreateWindow < 0, c.Deadline < 0:
-		return fmt.Errorf("a duration is negative: Poll %v, Timeout %v, CreateWindow %v, Deadline %v", c.Poll, c.Timeout, c.CreateWindow, c.Deadline)
 	case (c.Deadline > 0 || c.DeletionPolicy != nil) && c.Recorder == nil && c.EventsRecorder == nil:
 		return fmt.Errorf("Deadline or DeletionPolicy is set: %w", errNoRecorder)
+	}
+	for name, d := range map[string]time.Duration{"Poll": c.Poll, "Timeout": c.Timeout, "CreateWindow": c.CreateWindow, "Deadline": c.Deadline} {
+		if d != 0 && d < time.Millisecond {
+			return fmt.Errorf("%s is %v: it must not be negative, and needs a unit, as in 30*time.Second", name, d)
+		}
 	}
 	if err := validateName(c.Name); err != nil {
 		return fmt.Errorf("Name: %w", err)

@@ -7,6 +7,7 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/client-go/tools/record"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/safedelete/safedelete/finalize"
@@ -28,6 +29,7 @@ func TestBadConfig(t *testing.T) {
 		"Client is required":     func(c *config) { c.Client = nil },
 		"APIReader is required":  func(c *config) { c.APIReader = (*testenv.Kube)(nil) },
 		"Plan is required":       func(c *config) { c.Plan = nil },
+		"Deadline is 30ns":       func(c *config) { c.Deadline, c.Recorder = 30, &record.FakeRecorder{} },
 		"negative":               func(c *config) { c.Poll = -1 },
 		"holds the current name": func(c *config) { c.FormerNames = []string{ours} },
 		"FormerNames: the":       func(c *config) { c.FormerNames = []string{"a b"} },

@@ -27,7 +27,7 @@ import (
 // the lookup finds the resource, or the window passes and Create runs again.
 //
 // Create returns the error of create, or one for retry.Result that says why it
-// was not called. It changes obj in memory only with [Config.UseUpdate].
+// was not called. It changes obj in memory only with [Config.SaveByUpdate].
 func (f *Finalizer[T]) Create(ctx context.Context, obj T, resource string, create func(ctx context.Context, token string) error) error {
 	k := f.k
 	switch err := validateStepName(resource); {
@@ -74,7 +74,7 @@ func (k *keeper) intend(ctx context.Context, view, live client.Object, resource 
 	}
 	record, err := readIntent(live)
 	if err != nil {
-		return "", nil, refused(reasonInvalidAnnotation, err).published()
+		return "", nil, refused(reasonInvalidValue, err).published()
 	}
 	// If the caller has not seen the last attempt, its lookup did not look for it.
 	seen, _ := readIntent(view)
@@ -149,7 +149,7 @@ func (f *Finalizer[T]) ConfirmAbsence(ctx context.Context, obj T, resource strin
 	}
 	record, err := readIntent(obj)
 	if err != nil {
-		return refused(reasonInvalidAnnotation, err).published()
+		return refused(reasonInvalidValue, err).published()
 	}
 	if _, blockers := k.checkAccount(ctx, obj, false); blockers != nil {
 		return blockers[0].published()

@@ -101,7 +101,7 @@ func TestCreateIsNotCalled(t *testing.T) {
 
 func TestCreateThenUpdate(t *testing.T) {
 	k := realKube(t)
-	f, w := build(k, config{UseUpdate: true}), newWidget(k, "w", ours)
+	f, w := build(k, config{SaveByUpdate: true}), newWidget(k, "w", ours)
 	w.Spec.Value = "unsaved"
 	for _, resource := range []string{"disk", "server"} {
 		testenv.Must(t, f.Create(t.Context(), w, resource, creating(nil)))
@@ -133,7 +133,7 @@ func TestStoredFormats(t *testing.T) {
 			if out := f.Guard(t.Context(), deleted(k, w)); tt.message == "" {
 				requireReleased(t, out)
 			} else {
-				requireHeld(t, out, "InvalidAnnotation", tt.key, tt.message)
+				requireHeld(t, out, "InvalidValue", tt.key, tt.message)
 			}
 		})
 	}

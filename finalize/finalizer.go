@@ -3,6 +3,7 @@ package finalize
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -37,7 +38,7 @@ func New[T client.Object](cfg Config[T]) (*Finalizer[T], error) {
 	k := &keeper{
 		store: store{
 			names:  names{cfg.Name, slices.Clone(cfg.FormerNames)},
-			client: cfg.Client, reader: cfg.APIReader, useUpdate: cfg.UseUpdate,
+			client: cfg.Client, reader: cfg.APIReader, useUpdate: cfg.SaveByUpdate,
 		},
 		kind:           of,
 		plan:           planOf(cfg.Plan),
@@ -70,6 +71,9 @@ func (f *Finalizer[T]) Guard(ctx context.Context, obj T) Outcome {
 	if object.IsNil(obj) {
 		return k.held(ctx, refused(reasonAPIError, errNilObject))
 	}
+	if k.hasSiblings {
+		return k.held(ctx, refused(reasonInvalidPlan, errors.New("this Finalizer was given to NewSiblings: call ReconcileMember in place of Guard")))
+	}
 	if !object.Deleting(obj) {
 		if _, out := k.admit(ctx, obj); !out.proceed {
 			return out
@@ -85,16 +89,30 @@ func (f *Finalizer[T]) Guard(ctx context.Context, obj T) Outcome {
 
 // Rollback runs the plan on an object that is not being deleted, to undo a
 // provisioning that has failed. The finalizer stays. It proceeds once every
-// step is done; keep the IDs of the resources until then. Like a deletion, it
-// works from the stored object, and not while that is paused. It never gives up.
+// step is done; keep the IDs of the resources until then.
+//
+// It works from the stored object, and requeues if obj is not that version: so
+// store the decision and the IDs, and roll back in the next pass. It waits
+// while the object is paused or to be retained, and never gives up on a step.
 func (f *Finalizer[T]) Rollback(ctx context.Context, obj T) Outcome {
 	k := f.k
-	if object.IsNil(obj) {
+	switch {
+	case object.IsNil(obj):
 		return k.held(ctx, refused(reasonAPIError, errNilObject))
+	case !k.on(obj):
+		return k.again(ctx, "the object does not show the finalizer yet")
 	}
 	live, _, out := k.refresh(ctx, obj)
 	if !out.proceed {
 		return out
+	}
+	switch o, err := k.ordersOf(ctx, live); {
+	case live.GetResourceVersion() != obj.GetResourceVersion():
+		return k.again(ctx, "the cache is behind")
+	case err != nil:
+		return k.held(ctx, refused(reasonInvalidValue, err))
+	case o.skip != "":
+		return k.held(ctx, pending(reasonWaiting, "the deletion policy is retain, so nothing is rolled back"))
 	}
 	if c := (&run{keeper: k, obj: live, strict: true}).execute(ctx); c.blockers != nil {
 		return k.held(ctx, c.blockers...)

@@ -59,18 +59,18 @@ func TestGivingUp(t *testing.T) {
 		"retain by field":       {cfg: config{DeletionPolicy: says("RETAIN")}, key: policy, value: "delete", left: "Load Balancer (retain), disk (retain)"},
 		"retain with no plan":   {cfg: config{Plan: noPlan}, key: policy, value: "retain", left: "all (retain)"},
 		"delete":                {key: policy, value: "Delete", reason: "StepFailed"},
-		"misspelt policy":       {key: policy, value: "retian", reason: "InvalidAnnotation", message: `is "retian": want "retain" or "delete"`},
-		"empty policy":          {key: policy, reason: "InvalidAnnotation"},
-		"misspelt field":        {cfg: config{DeletionPolicy: says("keep")}, reason: "InvalidAnnotation", message: `"keep"`},
-		"a typo beats deadline": {cfg: config{Deadline: time.Hour}, after: 2 * time.Hour, key: policy, value: "x", reason: "InvalidAnnotation"},
+		"misspelt policy":       {key: policy, value: "retian", reason: "InvalidValue", message: `is "retian": want "retain" or "delete"`},
+		"empty policy":          {key: policy, reason: "InvalidValue"},
+		"misspelt field":        {cfg: config{DeletionPolicy: says("keep")}, reason: "InvalidValue", message: `"keep"`},
+		"a typo beats deadline": {cfg: config{Deadline: time.Hour}, after: 2 * time.Hour, key: policy, value: "x", reason: "InvalidValue"},
 		"abandon one":           {key: abandon, value: " load BALANCER ,", lastRuns: true, left: "Load Balancer (abandon)"},
 		"abandon a wait":        {key: abandon, value: "load balancer", failure: retry.Wait(0, "slow"), lastRuns: true, left: "Load Balancer (abandon)"},
 		"abandon another":       {key: abandon, value: "disk", reason: "StepFailed"},
 		"abandon all":           {key: abandon, value: "ALL", lastRuns: true, left: "Load Balancer (abandon)"},
 		"abandon all, no plan":  {cfg: config{Plan: noPlan}, key: abandon, value: "all", left: "all (abandon)"},
 		"abandon one, no plan":  {cfg: config{Plan: noPlan}, key: abandon, value: "disk", reason: "PlanFailed"},
-		"abandon no such step":  {key: abandon, value: "true", reason: "InvalidAnnotation", message: `names "true": want "all" or one of ["load balancer" "disk"]`},
-		"abandon nothing":       {key: abandon, value: " , ", reason: "InvalidAnnotation"},
+		"abandon no such step":  {key: abandon, value: "true", reason: "InvalidValue", message: `names "true": want "all" or one of ["load balancer" "disk"]`},
+		"abandon nothing":       {key: abandon, value: " , ", reason: "InvalidValue"},
 		"before the deadline":   {cfg: config{Deadline: time.Hour}, after: 50 * time.Minute, reason: "StepFailed"},
 		"after the deadline":    {cfg: config{Deadline: time.Hour}, after: time.Hour, lastRuns: true, left: "Load Balancer (deadline)"},
 		"paused after it":       {cfg: config{Deadline: time.Hour}, after: time.Hour, key: paused, reason: "Paused"},
@@ -105,7 +105,7 @@ func TestGivingUpNeedsARecorder(t *testing.T) {
 	w := deleted(k, newWidget(k, "w", ours))
 	requireHeld(t, build(k, config{}, finalize.Step{Name: "x", BestEffort: true}).Guard(t.Context(), w), "InvalidPlan", "Recorder")
 	k.Annotate(w, policy, "retain")
-	requireHeld(t, build(k, config{}, forbidden(t)).Guard(t.Context(), w), "InvalidAnnotation", "Recorder")
+	requireHeld(t, build(k, config{}, forbidden(t)).Guard(t.Context(), w), "InvalidValue", "Recorder")
 
 	cfg := valid[*widget](k, ours)
 	cfg.Deadline = time.Hour

@@ -33,6 +33,8 @@ type HoldConfig[U client.Object] struct {
 	Uses func(user U) client.ObjectKey
 	// AllNamespaces lets Uses name another namespace. Users are then listed in all.
 	AllNamespaces bool
+	// Pause decides whether a dependency is paused. Default: a Checker with no options.
+	Pause *pause.Checker
 }
 
 // Hold keeps a dependency, such as a credentials Secret, until its last user
@@ -54,7 +56,7 @@ func NewHold[U client.Object](users *Finalizer[U], cfg HoldConfig[U]) (*Hold, er
 	case cfg.Uses == nil:
 		return nil, errors.New("finalize: hold: Uses is required")
 	}
-	dependencies, err := derive(users.k, cfg.Name, cfg.Kind)
+	dependencies, err := derive(users.k, cfg.Name, cfg.Kind, cfg.Pause)
 	if err != nil {
 		return nil, fmt.Errorf("finalize: hold: %w", err)
 	}

@@ -28,7 +28,7 @@ func IntentOf(obj client.Object) (Intent, error) {
 	}
 	record, err := readIntent(obj)
 	if err != nil {
-		return Intent{}, refused(reasonInvalidAnnotation, err).published()
+		return Intent{}, refused(reasonInvalidValue, err).published()
 	}
 	intent := Intent{Token: record.Token, NeverCreated: len(record.Resources) > 0}
 	for _, a := range record.Resources {

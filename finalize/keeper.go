@@ -20,15 +20,16 @@ import (
 // of a pass, which the exported types put together.
 type keeper struct {
 	store
-	kind       kind
-	plan       func(context.Context, client.Object) ([]Step, error)
-	conditions func(client.Object) *[]metav1.Condition // May be nil.
-	pause      *pause.Checker
-	policy     retry.Policy
-	timeout    time.Duration
-	samePass   bool
-	recorder   report.Recorder
-	holds      []*Hold
+	kind        kind
+	plan        func(context.Context, client.Object) ([]Step, error)
+	conditions  func(client.Object) *[]metav1.Condition // May be nil.
+	pause       *pause.Checker
+	policy      retry.Policy
+	timeout     time.Duration
+	hasSiblings bool
+	samePass    bool
+	recorder    report.Recorder
+	holds       []*Hold
 
 	createWindow, deadline time.Duration
 	account                func(context.Context, client.Object) (string, error) // May be nil.
@@ -78,7 +79,7 @@ func (k *keeper) protect(ctx context.Context, obj client.Object) Outcome {
 			obj.SetFinalizers(k.with(obj))
 		}
 	}
-	pause.Active.Record(obj, k.conditionsOf(obj))
+	pause.Active.SetCondition(obj, k.conditionsOf(obj))
 	return Outcome{proceed: true}
 }
 

@@ -60,10 +60,10 @@ func (o Outcome) Reason() string { return o.reason }
 // no text from an SDK's error, and stays the same while the cause does.
 func (o Outcome) Message() string { return o.message }
 
-// Record sets the Deleting condition in memory if obj is deleting and held,
+// SetCondition sets the Deleting condition in memory if obj is deleting and held,
 // and reports whether that changed it. It is for callers that leave
 // [Config.Conditions] unset and save the status themselves.
-func (o Outcome) Record(obj client.Object, conditions *[]metav1.Condition) bool {
+func (o Outcome) SetCondition(obj client.Object, conditions *[]metav1.Condition) bool {
 	return !o.released && o.record(obj, conditions)
 }
 
@@ -135,7 +135,7 @@ func (k *keeper) again(ctx context.Context, why string) Outcome {
 
 func pausedBy(state pause.State) blocker {
 	b := blocker{reason: reasonPaused, message: state.String(), err: retry.Wait(pausedPoll, state.String())}
-	if state == pause.ClusterMissing || state == pause.ClusterRequired {
+	if state == pause.ClusterMissing || state == pause.ClusterAwaited {
 		b.reason = reasonClusterMissing
 	}
 	return b

@@ -6,6 +6,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/client-go/tools/record"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/safedelete/safedelete/finalize"
@@ -36,7 +37,7 @@ func TestReleaseIsFenced(t *testing.T) {
 		for mode, useUpdate := range map[string]bool{"patch": false, "update": true} {
 			onBoth(t, name+"/"+mode, func(t *testing.T, k *testenv.Kube) {
 				w := deleted(k, newWidget(k, "w", ours, theirs, "a.io/a"))
-				out := build(k, config{UseUpdate: useUpdate}, does("server", func() { tt.duringCleanup(k, w) })).Guard(t.Context(), w)
+				out := build(k, config{SaveByUpdate: useUpdate}, does("server", func() { tt.duringCleanup(k, w) })).Guard(t.Context(), w)
 				if tt.released {
 					requireReleased(t, out)
 				} else {
@@ -102,13 +103,13 @@ func TestThePlanSeesTheLiveObject(t *testing.T) {
 func TestDeletingCondition(t *testing.T) {
 	for mode, useUpdate := range map[string]bool{"patch": false, "update": true} {
 		onBoth(t, mode, func(t *testing.T, k *testenv.Kube) {
-			cfg := config{Conditions: widgetConditions, UseUpdate: useUpdate}
+			cfg := config{Conditions: widgetConditions, SaveByUpdate: useUpdate}
 			w := deleted(k, newWidget(k, "w", ours, theirs))
 			failing := build(k, cfg, returns("server", errOutage))
 			out := failing.Guard(t.Context(), w)
 			const want = `True StepFailed: step "server": Transient (Down)`
 			testenv.Equal(t, "the caller's conditions", nil, w.Status.Conditions)
-			testenv.Equal(t, "Record changes them", true, out.Record(w, &w.Status.Conditions))
+			testenv.Equal(t, "SetCondition changes them", true, out.SetCondition(w, &w.Status.Conditions))
 			testenv.Equal(t, "recorded", want, condition(w.Status.Conditions, "Deleting"))
 
 			w = testenv.Live(k, w)
@@ -166,7 +167,13 @@ func TestRollback(t *testing.T) {
 		testenv.Equal(t, "ran, proceeds", []bool{true, true}, []bool{ran, out.Proceed()})
 		testenv.Equal(t, "finalizers", []string{ours}, testenv.Live(k, w).Finalizers)
 
+		f := build(k, config{Recorder: record.NewFakeRecorder(9)}, forbidden(t))
+		requireHeld(t, f.Rollback(t.Context(), newWidget(k, "unguarded")), "Requeued")
+		k.Merge(w, `{"spec":{"value":"fixed"}}`)
+		requireHeld(t, f.Rollback(t.Context(), w), "Requeued")
+		k.Annotate(w, policy, "retain")
+		requireHeld(t, f.Rollback(t.Context(), testenv.Live(k, w)), "Waiting", "retain")
 		k.Annotate(w, paused, "")
-		requireHeld(t, build(k, config{}, forbidden(t)).Rollback(t.Context(), w), "Paused")
+		requireHeld(t, f.Rollback(t.Context(), testenv.Live(k, w)), "Paused")
 	})
 }

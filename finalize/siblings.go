@@ -36,6 +36,8 @@ type SiblingsConfig[P, M client.Object] struct {
 	// AllNamespaces lets ParentOf name a parent in another namespace. Members
 	// are then listed in all of them, as they are for a cluster-scoped parent.
 	AllNamespaces bool
+	// Pause decides whether a parent is paused. Default: a Checker with no options.
+	Pause *pause.Checker
 	// Kind gives the parent's kind if P is unstructured.
 	Kind P
 
@@ -53,7 +55,7 @@ type SiblingsConfig[P, M client.Object] struct {
 // perhaps cloud resources. When the parent is deleted, all its members are
 // cleaned up before it is released, whether or not they are deleting too.
 //
-// It needs both halves running: [Siblings.Guard] in the members' reconciler,
+// It needs both halves running: [Siblings.ReconcileMember] in the members' reconciler,
 // and [Siblings.SetupWithManager] or [Siblings.Teardown] for the parents. Both
 // must use the same Siblings value, which holds the locks between them.
 type Siblings[P, M client.Object] struct{ f *family }
@@ -68,12 +70,13 @@ type family struct {
 }
 
 // NewSiblings returns a Siblings whose members are cleaned up as the given
-// Finalizer says. Use its Guard in place of that Finalizer's.
+// Finalizer says. Call it at set-up. That Finalizer's Guard refuses from then on,
+// since it knows nothing of the parent.
 func NewSiblings[P, M client.Object](members *Finalizer[M], cfg SiblingsConfig[P, M]) (*Siblings[P, M], error) {
 	if members == nil {
 		return nil, errors.New("finalize: the members' Finalizer is nil")
 	}
-	parents, err := derive(members.k, cmp.Or(cfg.Name, members.k.current), cfg.Kind)
+	parents, err := derive(members.k, cmp.Or(cfg.Name, members.k.current), cfg.Kind, cfg.Pause)
 	if err == nil {
 		err = cfg.validate()
 	}
@@ -84,6 +87,7 @@ func NewSiblings[P, M client.Object](members *Finalizer[M], cfg SiblingsConfig[P
 		return nil, fmt.Errorf("finalize: siblings: %w", err)
 	}
 	parents.plan, parents.conditions = planOf(cfg.Shared), typed(cfg.Conditions)
+	members.k.hasSiblings = true
 	orphans := *members.k
 	orphans.plan = planOf(cfg.SharedByOrphan)
 	return &Siblings[P, M]{&family{
@@ -113,7 +117,7 @@ func (c SiblingsConfig[P, M]) validate() error {
 
 // derive returns a keeper with the settings of base, for a finalizer on
 // another kind. It has no plan and no conditions yet.
-func derive[T client.Object](base *keeper, name string, like T) (*keeper, error) {
+func derive[T client.Object](base *keeper, name string, like T, checker *pause.Checker) (*keeper, error) {
 	if err := validateName(name); err != nil {
 		return nil, fmt.Errorf("Name: %w", err)
 	}
@@ -128,7 +132,8 @@ func derive[T client.Object](base *keeper, name string, like T) (*keeper, error)
 	if k.kind.GroupKind() == base.kind.GroupKind() && base.ours(name) {
 		return nil, fmt.Errorf("both objects are of kind %s, so Name must differ from %q", k.kind.Kind, name)
 	}
-	// The options of base's Checker are meant for base's kind.
-	k.pause, err = pause.New(pause.Config{Client: k.client, APIReader: k.reader})
+	if k.pause = checker; checker == nil { // The options of base's Checker are meant for base's kind.
+		k.pause, err = pause.New(pause.Config{Client: k.client, APIReader: k.reader})
+	}
 	return k, err
 }

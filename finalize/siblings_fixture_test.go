@@ -112,7 +112,7 @@ func (f *family) guard(view *widget) finalize.Outcome {
 }
 
 func (f *family) guardWith(view *widget, provision func()) finalize.Outcome {
-	return f.siblings.Guard(f.T.Context(), view, func(context.Context, *parent, *widget) (reconcile.Result, error) {
+	return f.siblings.ReconcileMember(f.T.Context(), view, func(context.Context, *parent, *widget) (reconcile.Result, error) {
 		provision()
 		return reconcile.Result{}, nil
 	})

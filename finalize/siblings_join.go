@@ -3,17 +3,19 @@ package finalize
 import (
 	"context"
 	"errors"
+	"fmt"
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/safedelete/safedelete/internal/object"
 	"github.com/safedelete/safedelete/pause"
 )
 
-// Guard is the body of the members' Reconcile, after the member is read:
+// ReconcileMember is the body of the members' Reconcile, after the member is read:
 //
-//	return r.endpoints.Guard(ctx, member, r.provision).Result()
+//	return r.siblings.ReconcileMember(ctx, member, r.provision).Result()
 //
 // It calls provision once both finalizers are stored and a live read shows
 // that the parent is not deleting. Teardown cannot start during that call, so
@@ -25,7 +27,7 @@ import (
 // parent is gone. While the parent is torn down, a member only waits.
 //
 // The outcome never proceeds: all that could be done has been.
-func (s *Siblings[P, M]) Guard(ctx context.Context, member M, provision func(ctx context.Context, parent P, member M) (reconcile.Result, error)) Outcome {
+func (s *Siblings[P, M]) ReconcileMember(ctx context.Context, member M, provision func(ctx context.Context, parent P, member M) (reconcile.Result, error)) Outcome {
 	k := s.f.members
 	switch {
 	case object.IsNil(member):
@@ -59,7 +61,7 @@ func (f *family) join(ctx context.Context, member client.Object, provision func(
 	case err != nil:
 		return k.held(ctx, refused(reasonNoParent, err)), false
 	case ref.Name == "":
-		return k.held(ctx, pending(reasonNoParent, "the object names no "+f.parents.kind.Kind)), false
+		return k.held(ctx, refused(reasonNoParent, fmt.Errorf("the object names no %s: it needs an owner reference, or what Label or ParentOf looks for", f.parents.kind.Kind))), false
 	case f.seemsTornDown(ctx, ref): // Stay out of the lock, so that teardown gets it.
 		return k.held(ctx, f.awaitTeardown(ref)), false
 	}
@@ -72,6 +74,7 @@ func (f *family) join(ctx context.Context, member client.Object, provision func(
 	parent, err := f.liveParent(ctx, ref)
 	switch {
 	case errors.Is(err, errGone):
+		log.FromContext(ctx).Info("The parent does not exist", "parent", f.describe(ref))
 		return k.held(ctx, pending(reasonNoParent, f.describe(ref)+" does not exist")), k.on(member)
 	case err != nil:
 		return k.failed(ctx, "reading "+f.describe(ref), err), false
@@ -120,5 +123,5 @@ func (f *family) seemsTornDown(ctx context.Context, ref parentRef) bool {
 }
 
 func (f *family) awaitTeardown(ref parentRef) blocker {
-	return pending(reasonWaitingForParent, f.describe(ref)+" is being deleted, and its teardown covers this object")
+	return pending(reasonWaitingForParent, f.describe(ref)+" is being deleted: waiting for its teardown, which must be running for this object to go")
 }

@@ -40,9 +40,9 @@ func (f *family) leave(ctx context.Context, view client.Object) Outcome {
 		return k.again(ctx, "the parent is back")
 	case parent.obj == nil && f.releaseOrphans:
 		return k.finish(ctx, member, state, k.cleanUp(ctx, member, orders{skip: causeOrphan}))
-	case parent.obj != nil && !parent.alive():
+	case parent.obj != nil: // Deleting or not: a namespace's deletion may reach the member first.
 		if inherited, err = f.parents.ordersOf(ctx, parent.obj); err != nil {
-			return k.finish(ctx, member, state, blockedBy(refused(reasonInvalidAnnotation, err).of(f.describe(ref))))
+			return k.finish(ctx, member, state, blockedBy(refused(reasonInvalidValue, err).of(f.describe(ref))))
 		}
 	}
 	// This needs no lock: a teardown that starts meanwhile repeats idempotent steps.
@@ -68,9 +68,14 @@ func (f *family) depart(ctx context.Context, member client.Object, state pause.S
 	defer unlock()
 
 	var used bool
+	var idle []blocker
 	err := f.eachMember(ctx, ref, func(peer client.Object) bool {
-		if client.ObjectKeyFromObject(peer) != client.ObjectKeyFromObject(member) {
-			used = f.uses(peer) && (alone || parentAlive && !object.Deleting(peer))
+		switch {
+		case client.ObjectKeyFromObject(peer) == client.ObjectKeyFromObject(member), !f.uses(peer):
+		case !parentAlive && !k.on(peer): // It is paused, and will never clean up what it may be using.
+			idle = []blocker{pausedBy(k.pause.Of(peer, nil)).of(nameFrom(member, peer))}
+		default:
+			used = alone || parentAlive && !object.Deleting(peer)
 		}
 		return !used
 	})
@@ -79,6 +84,8 @@ func (f *family) depart(ctx context.Context, member client.Object, state pause.S
 		return k.finish(ctx, member, state, blockedBy(k.blocked(reasonAPIError, "listing the siblings", err)))
 	case used:
 		return k.finish(ctx, member, state, own)
+	case idle != nil:
+		return k.finish(ctx, member, state, blockedBy(idle...))
 	case !alone:
 		return k.again(ctx, "a sibling is busy")
 	}

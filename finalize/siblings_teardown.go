@@ -57,7 +57,7 @@ func (f *family) teardown(ctx context.Context, view client.Object) Outcome {
 
 	inherited, err := f.parentOrders(ctx, parent)
 	if err != nil {
-		return k.finish(ctx, parent, state, blockedBy(refused(reasonInvalidAnnotation, err)))
+		return k.finish(ctx, parent, state, blockedBy(refused(reasonInvalidValue, err)))
 	}
 	var members []*relative
 	err = f.eachMember(ctx, refOf(parent), func(member client.Object) bool {
@@ -72,6 +72,10 @@ func (f *family) teardown(ctx context.Context, view client.Object) Outcome {
 	clean := func(ctx context.Context, m *relative) []blocker { return f.cleanMember(ctx, m, inherited) }
 	if out := f.forAll(ctx, members, clean); !out.proceed {
 		return k.publish(ctx, parent, state, out)
+	}
+	// That may have taken minutes, in which a pause or a move may have begun.
+	if parent, state, out = k.refresh(ctx, parent); !out.proceed {
+		return out
 	}
 	shared := k.cleanUp(ctx, parent, orders{})
 	if shared.blockers != nil {
@@ -96,6 +100,18 @@ func (f *family) parentOrders(ctx context.Context, parent client.Object) (orders
 }
 
 func (f *family) cleanMember(ctx context.Context, m *relative, inherited orders) (blockers []blocker) {
+	// The list is minutes old by the time a long teardown gets here.
+	switch live, err := f.members.live(ctx, m.obj); {
+	case errors.Is(err, errGone):
+		m.obj.SetFinalizers(nil) // There is nothing to release.
+		return nil
+	case err != nil:
+		return []blocker{f.members.blocked(reasonAPIError, "reading the object", err)}
+	case f.named(live) != f.named(m.obj):
+		return []blocker{f.members.blocked(reasonAPIError, "reading the object", errChanged)}
+	default:
+		m.obj = live
+	}
 	if !f.uses(m.obj) {
 		return nil
 	}

@@ -15,6 +15,7 @@ import (
 	"github.com/safedelete/safedelete/finalize"
 	"github.com/safedelete/safedelete/internal/testenv"
 	"github.com/safedelete/safedelete/internal/testkind"
+	"github.com/safedelete/safedelete/pause"
 )
 
 func byValue(w *widget) client.ObjectKey { return client.ObjectKey{Name: w.Spec.Value} }
@@ -78,7 +79,7 @@ func TestClusterScopedParent(t *testing.T) {
 		w := &widget{ObjectMeta: in.Meta("w")}
 		w.OwnerReferences = k.OwnerRef(region)
 		k.Add(w)
-		s.Guard(t.Context(), w, func(ctx context.Context, _ *testkind.Region, _ *widget) (reconcile.Result, error) {
+		s.ReconcileMember(t.Context(), w, func(ctx context.Context, _ *testkind.Region, _ *widget) (reconcile.Result, error) {
 			if in == other {
 				requireHeld(t, s.Teardown(ctx, deleted(k, region)), "Waiting")
 			}
@@ -107,6 +108,10 @@ func TestMembersThatLeave(t *testing.T) {
 			want: []string{"clean a", "write a", "clean b", "clean shared by orphan", "write b"}},
 		"orphans, whose parent's name is taken": {before: func(f *family) { forceRemove(f); f.Add(&parent{ObjectMeta: f.Meta("p")}) },
 			want: []string{"clean a", "write a", "clean b", "write b"}},
+		"orphans, beside a paused one": {before: func(f *family) { f.Annotate(f.member("c"), paused, ""); forceRemove(f) },
+			want: []string{"clean a", "write a", "clean b"}},
+		"the parent says retain": {before: func(f *family) { f.Annotate(f.parent, policy, "retain") }, deleted: true,
+			want: []string{"write a", "write b", "write p"}},
 		"orphans, released by option": {cfg: siblingsConfig{ReleaseOrphans: true}, before: forceRemove,
 			want: []string{"write a", "write b"}},
 		"the parent lost our finalizer": {
@@ -142,6 +147,27 @@ func TestPausedMembersHoldTheParent(t *testing.T) {
 		requireHeld(t, f.teardown(), "Paused", "held by 1 of 2 members: a: ")
 		f.did("clean b")
 	}
+}
+
+func TestAPauseInTheMiddleOfATeardown(t *testing.T) {
+	for target, want := range map[string][]string{"b": {"clean a"}, "p": {"clean a", "clean b"}} {
+		f := newFamily(realKube(t), serial)
+		objects := map[string]client.Object{"b": f.provisioned("a", "b")[1], "p": f.parent}
+		f.during = func(context.Context, string) error { f.Annotate(objects[target], moving, ""); return nil }
+		requireHeld(t, f.teardown(), "Paused", "clusterctl move")
+		f.did(want...)
+	}
+}
+
+func TestAnExternallyManagedParent(t *testing.T) {
+	k := fakeKube(t)
+	checker, err := pause.New(pause.Config{Client: k, APIReader: k, ManagedBy: true})
+	testenv.Must(t, err)
+	f := newFamily(k, siblingsConfig{Pause: checker})
+	f.provisioned("a")
+	f.Annotate(f.parent, "cluster.x-k8s.io/managed-by", "")
+	requireHeld(t, f.teardown(), "Paused", "managed-by")
+	f.did()
 }
 
 func TestAMemberThatChangesIsCleanedAgain(t *testing.T) {
@@ -233,7 +259,13 @@ func TestBadSiblingsConfig(t *testing.T) {
 		_, err := finalize.NewSiblings(members, cfg)
 		testenv.ErrorContains(t, err, want)
 	}
-	_, err := finalize.NewSiblings(nil, siblingsConfig{})
+	k := fakeKube(t)
+	converted := build(k, config{})
+	_, err := finalize.NewSiblings(converted, siblingsConfig{})
+	testenv.Must(t, err)
+	requireHeld(t, converted.Guard(t.Context(), newWidget(k, "w", ours)), "InvalidPlan", "ReconcileMember")
+
+	_, err = finalize.NewSiblings(nil, siblingsConfig{})
 	testenv.ErrorContains(t, err, "nil")
 	_, err = finalize.NewSiblings(members, finalize.SiblingsConfig[*widget, *widget]{})
 	testenv.ErrorContains(t, err, "Name must differ")

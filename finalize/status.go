@@ -45,7 +45,7 @@ func (k *keeper) publish(ctx context.Context, obj client.Object, state pause.Sta
 // on top of the live object. It leaves view as it is.
 func (k *keeper) saveConditions(ctx context.Context, view client.Object, state pause.State, out Outcome) error {
 	edit := func(obj client.Object, conditions *[]metav1.Condition) bool {
-		paused, deleting := state.Record(obj, conditions), out.record(obj, conditions)
+		paused, deleting := state.SetCondition(obj, conditions), out.record(obj, conditions)
 		return paused || deleting
 	}
 	conditions := k.conditionsOf(view)

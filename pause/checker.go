@@ -89,7 +89,7 @@ func (c *Checker) check(ctx context.Context, obj client.Object, live bool) (Stat
 	case cluster != nil:
 		return c.Of(obj, cluster), nil
 	case c.cfg.RequireCluster:
-		return ClusterRequired, nil
+		return ClusterAwaited, nil
 	}
 	return ClusterMissing, nil
 }

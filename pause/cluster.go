@@ -76,13 +76,13 @@ func (c *Checker) clusterName(obj client.Object) string {
 // getCluster returns nil if the API server confirms that there is no such Cluster.
 func (c *Checker) getCluster(ctx context.Context, key client.ObjectKey, live bool) (client.Object, error) {
 	if key.Namespace == "" {
-		return nil, errors.New("the object has no namespace to look in: set Config.Link")
+		return nil, errors.New("the object has no namespace to look in: give its pause.Checker a Link that returns the Cluster")
 	}
 	cluster, err := c.newCluster()
 	if err != nil {
 		return nil, err
 	}
-	switch err := c.reader(live).Get(ctx, key, cluster); {
+	switch err := c.reader(live).Get(ctx, key, cluster, readOnly()...); {
 	case err == nil:
 		return cluster, nil
 	case !apierrors.IsNotFound(err), apierrors.IsUnexpectedServerError(err): // The latter: its version is not served.
@@ -91,6 +91,14 @@ func (c *Checker) getCluster(ctx context.Context, key client.ObjectKey, live boo
 		return c.getCluster(ctx, key, true)
 	}
 	return nil, nil
+}
+
+// readOnly spares the cache a deep copy, in versions of controller-runtime that allow that for a Get.
+func readOnly() []client.GetOption {
+	if option, ok := client.ListOption(client.UnsafeDisableDeepCopy).(client.GetOption); ok {
+		return []client.GetOption{option}
+	}
+	return nil
 }
 
 // newCluster returns an empty Cluster, of the caller's own type if there is

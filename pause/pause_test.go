@@ -76,23 +76,23 @@ func TestState(t *testing.T) {
 		Condition          string
 	}
 	for state, want := range map[pause.State]row{
-		0:                     {},
-		pause.Active:          {true, true, "Paused=False NotPaused "},
-		pause.Paused:          {false, false, "Paused=True Paused deletion is held: the cluster.x-k8s.io/paused annotation is set"},
-		pause.ClusterPaused:   {false, false, "Paused=True Paused deletion is held: the Cluster is paused"},
-		pause.Moving:          {false, false, "Paused=True Paused deletion is held: clusterctl move is moving the object"},
-		pause.External:        {},
-		pause.ClusterMissing:  {false, true, "Paused=False NotPaused "},
-		pause.ClusterRequired: {false, false, "Paused=False NotPaused "},
+		0:                    {},
+		pause.Active:         {true, true, "Paused=False NotPaused "},
+		pause.Paused:         {false, false, "Paused=True Paused deletion is held: the cluster.x-k8s.io/paused annotation is set"},
+		pause.ClusterPaused:  {false, false, "Paused=True Paused deletion is held: the Cluster is paused"},
+		pause.Moving:         {false, false, "Paused=True Paused deletion is held: clusterctl move is moving the object"},
+		pause.External:       {},
+		pause.ClusterMissing: {false, true, "Paused=False NotPaused "},
+		pause.ClusterAwaited: {false, false, "Paused=False NotPaused "},
 	} {
 		w := &testkind.Widget{ObjectMeta: metav1.ObjectMeta{DeletionTimestamp: &metav1.Time{}}}
 		got := row{Provision: state.CanProvision(), CleanUp: state.CanCleanUp()}
-		if state.Record(w, &w.Status.Conditions) {
+		if state.SetCondition(w, &w.Status.Conditions) {
 			c := w.Status.Conditions[0]
 			got.Condition = fmt.Sprintf("%s=%s %s %s", c.Type, c.Status, c.Reason, c.Message)
 		}
 		testenv.Equal(t, state.String(), want, got)
-		testenv.Equal(t, "a second Record changes it", false, state.Record(w, &w.Status.Conditions))
+		testenv.Equal(t, "a second SetCondition changes it", false, state.SetCondition(w, &w.Status.Conditions))
 	}
 }
 

@@ -66,7 +66,7 @@ func TestCheck(t *testing.T) {
 		"managed-by":                  {obj: widget("", managedBy), want: pause.Active},
 		"managed-by, opted in":        {cfg: pause.Config{ManagedBy: true}, obj: widget("", managedBy), want: pause.External},
 		"missing":                     {obj: widget("gone"), want: pause.ClusterMissing},
-		"missing, and required":       {cfg: pause.Config{RequireCluster: true}, obj: widget("gone"), want: pause.ClusterRequired},
+		"missing, and required":       {cfg: pause.Config{RequireCluster: true}, obj: widget("gone"), want: pause.ClusterAwaited},
 	} {
 		for _, versions := range [][]string{{"v1beta1"}, {"v1beta2"}, {"v1beta1", "v1beta2"}, nil} {
 			t.Run(fmt.Sprint(name, versions), func(t *testing.T) {

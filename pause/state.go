@@ -31,9 +31,9 @@ const (
 	// ClusterMissing means that the Cluster is named but does not exist.
 	// It allows cleanup.
 	ClusterMissing
-	// ClusterRequired is ClusterMissing under [Config.RequireCluster].
+	// ClusterAwaited is ClusterMissing under [Config.RequireCluster].
 	// It allows nothing.
-	ClusterRequired
+	ClusterAwaited
 )
 
 // CanProvision reports whether resources may be created or changed.
@@ -55,16 +55,16 @@ func (s State) String() string {
 		return "clusterctl move is moving the object"
 	case External:
 		return "the " + capi.ManagedByAnnotation + " annotation is set"
-	case ClusterMissing, ClusterRequired:
+	case ClusterMissing, ClusterAwaited:
 		return "the Cluster does not exist"
 	default:
 		return "the pause state is not known"
 	}
 }
 
-// Record sets Cluster API's Paused condition in memory, and reports whether
+// SetCondition sets Cluster API's Paused condition in memory, and reports whether
 // that changed it. It does nothing for Unknown or External, or given nil.
-func (s State) Record(obj client.Object, conditions *[]metav1.Condition) bool {
+func (s State) SetCondition(obj client.Object, conditions *[]metav1.Condition) bool {
 	if s == Unknown || s == External || conditions == nil || object.IsNil(obj) {
 		return false
 	}

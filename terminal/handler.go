@@ -34,10 +34,11 @@ type Config struct {
 	// AlsoFalse names conditions to set to False along with Ready.
 	AlsoFalse []string
 	// Recheck is how often a terminal state is tested again, so that a false
-	// one heals. Jitter adds up to 10%. Default: 10 minutes.
+	// one heals. Jitter adds up to 10%. Default: 10 minutes. If it is negative,
+	// only a watch event starts another pass.
 	Recheck time.Duration
-	// NoRecheck turns that off: only a watch event starts another pass.
-	NoRecheck bool
+	// Poll is the requeue delay for retry.Wait and InUse. Default: 5 seconds.
+	Poll time.Duration
 	// Classifier classifies errors. Default: the built-in rules.
 	Classifier errclass.Classifier
 	// Recorder or EventsRecorder, whichever your manager gives, gets one
@@ -58,8 +59,11 @@ type Handler struct {
 
 // New returns a Handler, or an error that names what is wrong with cfg.
 func New(cfg Config) (*Handler, error) {
-	if cfg.Recheck < 0 {
-		return nil, fmt.Errorf("terminal: Recheck is negative (%v); NoRecheck turns it off", cfg.Recheck)
+	if cfg.Recheck > 0 && cfg.Recheck < time.Millisecond {
+		return nil, fmt.Errorf("terminal: Recheck is %v: it needs a unit, as in 10*time.Minute", cfg.Recheck)
+	}
+	if cfg.Poll != 0 && cfg.Poll < time.Millisecond {
+		return nil, fmt.Errorf("terminal: Poll is %v: it must not be negative, and needs a unit, as in 5*time.Second", cfg.Poll)
 	}
 	for _, conditionType := range cfg.AlsoFalse {
 		if conditionType == conditionTerminal {
@@ -84,7 +88,7 @@ func (h *Handler) Handle(obj client.Object, conditions *[]metav1.Condition, err 
 	if object.IsNil(obj) || conditions == nil {
 		return reconcile.Result{}, errors.Join(errors.New("terminal: the object or its conditions pointer is nil"), err)
 	}
-	policy := retry.Policy{Classifier: h.cfg.Classifier}
+	policy := retry.Policy{Classifier: h.cfg.Classifier, Poll: h.cfg.Poll}
 	state, rest := split(err)
 	if state == nil || object.Deleting(obj) {
 		old := meta.FindStatusCondition(*conditions, conditionTerminal)
@@ -95,7 +99,7 @@ func (h *Handler) Handle(obj client.Object, conditions *[]metav1.Condition, err 
 		return policy.Result(err)
 	}
 	h.set(obj, conditions, state)
-	if len(rest) > 0 || h.cfg.NoRecheck {
+	if len(rest) > 0 || h.cfg.Recheck < 0 {
 		return policy.Result(errors.Join(rest...))
 	}
 	return reconcile.Result{RequeueAfter: wait.Jitter(cmp.Or(h.cfg.Recheck, 10*time.Minute), 0.1)}, nil

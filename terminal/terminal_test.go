@@ -51,7 +51,7 @@ func TestHandle(t *testing.T) {
 			err:     errImage, want: stuck, events: 1, recheck: 10 * time.Minute,
 		},
 		"own recheck":               {cfg: terminal.Config{Recheck: time.Hour}, err: errImage, want: stuck, events: 1, recheck: time.Hour},
-		"no recheck":                {cfg: terminal.Config{NoRecheck: true}, err: errImage, want: stuck, events: 1},
+		"no recheck":                {cfg: terminal.Config{Recheck: -1}, err: errImage, want: stuck, events: 1},
 		"success heals":             {events: 1},
 		"an outage does not heal":   {err: errOutage, want: stuck, events: 1, wantErr: true},
 		"a spec change heals":       {between: func(w *testkind.Widget) { w.Generation++ }, err: errOutage, events: 1, wantErr: true},
@@ -160,7 +160,7 @@ func TestBadInput(t *testing.T) {
 	_, err = h.Handle(w, nil, errImage)
 	testenv.ErrorContains(t, err, "nil")
 	for want, cfg := range map[string]terminal.Config{
-		"negative": {Recheck: -1}, "condition.type": {AlsoFalse: []string{"Not Valid"}}, "Terminal": {AlsoFalse: []string{"Terminal"}},
+		"Recheck is 10ns": {Recheck: 10}, "negative": {Poll: -1}, "condition.type": {AlsoFalse: []string{"Not Valid"}}, "Terminal": {AlsoFalse: []string{"Terminal"}},
 	} {
 		_, err := terminal.New(cfg)
 		testenv.ErrorContains(t, err, want)

@@ -53,7 +53,7 @@ func (r *Reconciler) Init() error {
 	var errs [2]error
 	r.maas, r.Retry.Classifier = maas{r.API}, classifier
 	r.machines, errs[0] = finalize.New(finalize.Config[*infrav1.MetalMachine]{
-		Name: Finalizer, Client: r.Client, APIReader: r.APIReader, Classifier: classifier, UseUpdate: true, SamePass: true,
+		Name: Finalizer, Client: r.Client, APIReader: r.APIReader, Classifier: classifier, SaveByUpdate: true, SamePass: true,
 		Plan:       r.plan,
 		Conditions: func(m *infrav1.MetalMachine) *[]metav1.Condition { return &m.Status.Conditions },
 	})

@@ -71,7 +71,7 @@ func (r *Reconciler) Init() (err error) {
 	if err != nil {
 		return err
 	}
-	r.terminal, err = terminal.New(terminal.Config{Classifier: memcloud.Classifier, EventsRecorder: r.Recorder, Recheck: r.Recheck})
+	r.terminal, err = terminal.New(terminal.Config{Classifier: memcloud.Classifier, EventsRecorder: r.Recorder, Recheck: r.Recheck, Poll: r.Poll})
 	return err
 }
 

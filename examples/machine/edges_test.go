@@ -174,7 +174,7 @@ func TestGivingUp(t *testing.T) {
 			w.m = w.live()
 			w.Annotate(w.m, "safedelete/deletion-policy", "retian")
 			w.Remove(w.m)
-			w.await("Deleting", `True InvalidAnnotation: the annotation safedelete/deletion-policy is "retian": want "retain" or "delete"`)
+			w.await("Deleting", `True InvalidValue: the annotation safedelete/deletion-policy is "retian": want "retain" or "delete"`)
 			calls := len(w.cloud.Calls())
 			w.Annotate(w.m, "safedelete/deletion-policy", " Retain ")
 			w.awaitAbandoned("load balancer target (retain), server (retain)")

@@ -34,7 +34,7 @@ type world struct {
 
 func newWorld(t *testing.T) *world {
 	k := server.Get(t).Kube(t, harness.Scheme())
-	w := &world{Kube: k, window: time.Microsecond, cloud: &memcloud.Cloud{}, cluster: harness.Cluster(k.Namespace), secret: harness.Credentials(k.Namespace)}
+	w := &world{Kube: k, window: time.Millisecond, cloud: &memcloud.Cloud{}, cluster: harness.Cluster(k.Namespace), secret: harness.Credentials(k.Namespace)}
 	k.Add(w.cluster, w.secret)
 	w.owner, w.m = w.addMachine("web")
 	return w

@@ -26,7 +26,7 @@ func (r *Reconciler) provision(ctx context.Context, m *infrav1.CloudMachine) err
 		return err
 	}
 	if owner == nil {
-		return retry.Wait(r.Poll, "no Machine owns this yet")
+		return retry.Wait(0, "no Machine owns this yet")
 	}
 	api, err := r.connect(ctx, m)
 	if err != nil {

@@ -78,5 +78,5 @@ func (r *Reconciler) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Resu
 	if err := r.Client.Get(ctx, req.NamespacedName, e); err != nil {
 		return ctrl.Result{}, client.IgnoreNotFound(err)
 	}
-	return r.Siblings.Guard(ctx, e, r.provision).Result()
+	return r.Siblings.ReconcileMember(ctx, e, r.provision).Result()
 }

@@ -4,6 +4,8 @@ package bench_test
 import (
 	"testing"
 
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+
 	"github.com/safedelete/safedelete/internal/testenv"
 	"github.com/safedelete/safedelete/internal/testkind"
 )
@@ -16,3 +18,11 @@ var (
 )
 
 func TestMain(m *testing.M) { testenv.Main(m, &server) }
+
+// managed returns a running manager whose requests are logged.
+func managed(k *testenv.Kube, requests *testenv.Requests) (mgr manager.Manager) {
+	k.Config = requests.Wrap(k.Config)
+	k.Manage(func(m manager.Manager) error { mgr = m; return nil })
+	<-mgr.Elected()
+	return mgr
+}

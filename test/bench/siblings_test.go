@@ -12,7 +12,6 @@ import (
 	"golang.org/x/sync/errgroup"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
-	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/safedelete/safedelete/finalize"
@@ -51,24 +50,17 @@ func newFamily(b *testing.B, size int, latency time.Duration) *family {
 	f.Remove(f.parent)
 	f.parent = testenv.Live(f.Kube, f.parent)
 
-	f.Config = f.requests.Wrap(f.Config)
-	var cache client.Reader
-	f.Manage(func(mgr manager.Manager) error {
-		cache = mgr.GetCache()
-		members, err := finalize.New(finalize.Config[*testkind.Widget]{
-			Name: finalizer, Client: mgr.GetClient(), APIReader: mgr.GetAPIReader(),
-			Plan: func(context.Context, *testkind.Widget) ([]finalize.Step, error) {
-				return []finalize.Step{{Name: "endpoint", Delete: f.deleteInCloud}}, nil
-			},
-		})
-		if err == nil {
-			f.siblings, err = finalize.NewSiblings(members, finalize.SiblingsConfig[*testkind.Parent, *testkind.Widget]{})
-		}
-		return err
+	mgr := managed(f.Kube, &f.requests)
+	members, err := finalize.New(finalize.Config[*testkind.Widget]{
+		Name: finalizer, Client: mgr.GetClient(), APIReader: mgr.GetAPIReader(),
+		Plan: func(context.Context, *testkind.Widget) ([]finalize.Step, error) {
+			return []finalize.Step{{Name: "endpoint", Delete: f.deleteInCloud}}, nil
+		},
 	})
-	testenv.Eventually(b, "the cache", true, func() bool {
-		return cache.Get(b.Context(), client.ObjectKeyFromObject(f.parent), &testkind.Parent{}) == nil
-	})
+	testenv.Must(b, err)
+	f.siblings, err = finalize.NewSiblings(members, finalize.SiblingsConfig[*testkind.Parent, *testkind.Widget]{})
+	testenv.Must(b, err)
+	testenv.Must(b, mgr.GetClient().Get(b.Context(), client.ObjectKeyFromObject(f.parent), &testkind.Parent{})) // It starts the informer.
 	f.requests.Take()
 	return f
 }
@@ -138,7 +130,7 @@ func BenchmarkSiblingsCost(b *testing.B) {
 
 func (f *family) reconcileMembers() {
 	for _, w := range f.members {
-		out := f.siblings.Guard(f.T.Context(), w, func(context.Context, *testkind.Parent, *testkind.Widget) (reconcile.Result, error) {
+		out := f.siblings.ReconcileMember(f.T.Context(), w, func(context.Context, *testkind.Parent, *testkind.Widget) (reconcile.Result, error) {
 			return reconcile.Result{}, errors.New("provisioned during the teardown")
 		})
 		if out.Reason() != "WaitingForParent" {
