@@ -146,27 +146,13 @@ func (r *run) reconcile(w work) {
 	p.pass = current
 	r.note("reconcile %s, at %v", name, r.clock.Now().Sub(r.clock.start).Round(time.Second))
 
-	var (
-		result   reconcile.Result
-		err      error
-		panicked string
-	)
-	done, timeout := make(chan struct{}), time.NewTimer(r.passTimeout)
-	defer timeout.Stop()
-	go func() {
-		defer close(done)
-		defer func() {
-			if value := recover(); value != nil {
-				panicked = fmt.Sprintf("%v\n%s", value, debug.Stack())
-			}
-		}()
-		result, err = c.Reconciler.Reconcile(ctx, w.Request)
-	}()
-	select {
-	case <-done:
-	case <-timeout.C:
+	watchdog := time.AfterFunc(r.passTimeout, func() {
 		r.hung.Store(true)
-		r.must(fmt.Errorf("the reconcile of %s did not return within PassTimeout (%v)", name, r.passTimeout))
+		r.ended <- fmt.Errorf("the reconcile of %s did not return within PassTimeout (%v)", name, r.passTimeout)
+	})
+	result, panicked, err := protected(ctx, c.Reconciler, w.Request)
+	if !watchdog.Stop() {
+		r.must(errCrashed)
 		return
 	}
 	p.pass = nil
@@ -193,6 +179,16 @@ func (r *run) reconcile(w work) {
 		}
 	}
 	r.checkDuplicates()
+}
+
+func protected(ctx context.Context, r reconcile.Reconciler, req reconcile.Request) (result reconcile.Result, panicked string, err error) {
+	defer func() {
+		if value := recover(); value != nil {
+			panicked = fmt.Sprintf("%v\n%s", value, debug.Stack())
+		}
+	}()
+	result, err = r.Reconcile(ctx, req)
+	return result, "", err
 }
 
 func (r *run) userContext() context.Context {

@@ -2,6 +2,7 @@ package deletetest
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"sync"
@@ -29,7 +30,8 @@ type run struct {
 	pending schedule
 	next    []injection // What could be injected after the last fault.
 
-	hung atomic.Bool // A pass has outlived its timeout, and may still be running.
+	ended chan error
+	hung  atomic.Bool // A pass has outlived its timeout, and may still be running.
 
 	timeline  []string
 	peak      int
@@ -48,11 +50,27 @@ const (
 func (s *setup) play(ctx context.Context, faults schedule) *run {
 	r := &run{
 		setup: s, ctx: ctx, schedule: faults, pending: slices.Clone(faults),
-		clock: newClock(), counts: map[string]int{},
+		clock: newClock(), counts: map[string]int{}, ended: make(chan error, 2),
 	}
-	r.backend, r.system = s.newBackend(r.clock.Now), s.newSystem(&Hook{r})
+	// In a goroutine of its own, so that a pass that hangs can be left behind.
+	go func() {
+		err := errors.New("the run's goroutine was ended, as by t.Fatal")
+		defer func() { r.ended <- err }()
+		r.script()
+		r.finish()
+		err = nil
+	}()
+	if err := <-r.ended; err != nil {
+		return &run{err: err}
+	}
+	return r
+}
+
+// script is the story of every run: create, settle, delete, settle.
+func (r *run) script() {
+	r.backend, r.system = r.newBackend(r.clock.Now), r.newSystem(&Hook{r})
 	r.baseline = r.inventory()
-	r.create(s.all())
+	r.create(r.all())
 	r.start()
 	for patience := usualPatience; !r.over(); {
 		if r.actors.paused != "" {
@@ -64,21 +82,20 @@ func (s *setup) play(ctx context.Context, faults schedule) *run {
 		case r.act():
 			patience = usualPatience
 		case r.actors.moved > 0:
-			return r.finish()
+			return
 		case len(r.remaining()) == 0:
 			r.checkLeak()
-			return r.finish()
+			return
 		case patience < fullPatience:
 			patience = fullPatience
 		default:
 			r.reportStuck()
 		}
 	}
-	return r.finish()
 }
 
 // finish leaves a real server as the run found it.
-func (r *run) finish() *run {
+func (r *run) finish() {
 	if r.server != nil {
 		violation := r.violation // What these removals leave behind is no finding.
 		defer func() { r.violation = violation }()
@@ -88,7 +105,6 @@ func (r *run) finish() *run {
 			r.patch(obj, stripFinalizers)
 		}
 	}
-	return r
 }
 
 func (r *run) over() bool { return r.violation != nil || r.err != nil }

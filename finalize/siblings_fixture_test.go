@@ -39,24 +39,24 @@ type family struct {
 func newFamily(k *testenv.Kube, cfg siblingsConfig) *family {
 	f := &family{Kube: k, parent: &parent{ObjectMeta: k.Meta("p")}, cache: fakeKube(k.T), events: record.NewFakeRecorder(99)}
 	k.Add(f.parent)
-	plan := func(name string) ([]finalize.Step, error) {
+	plan := func(name string) []finalize.Step {
 		return []finalize.Step{{Name: "cloud", Delete: func(ctx context.Context) error {
 			f.note("clean " + name)
 			if f.during == nil {
 				return nil
 			}
 			return f.during(ctx, name)
-		}}}, nil
+		}}}
 	}
 	members, err := finalize.New(config{
 		Name: ours, Client: cachedReads{f, f.cache}, APIReader: f, SamePass: true, Recorder: f.events, Conditions: widgetConditions,
-		Plan: func(_ context.Context, w *widget) ([]finalize.Step, error) { return plan(w.Name) },
+		Plan: func(_ context.Context, w *widget) ([]finalize.Step, error) { return plan(w.Name), nil },
 	})
 	testenv.Must(k.T, err)
-	cfg.Shared = func(context.Context, *parent) ([]finalize.Step, error) { return plan("shared") }
+	cfg.Shared = func(context.Context, *parent) ([]finalize.Step, error) { return plan("shared"), nil }
 	cfg.Conditions = func(p *parent) *[]metav1.Condition { return &p.Status.Conditions }
 	if !cfg.ReleaseOrphans {
-		cfg.SharedByOrphan = func(context.Context, *widget) ([]finalize.Step, error) { return plan("shared by orphan") }
+		cfg.SharedByOrphan = func(context.Context, *widget) ([]finalize.Step, error) { return plan("shared by orphan"), nil }
 	}
 	f.siblings, err = finalize.NewSiblings(members, cfg)
 	testenv.Must(k.T, err)

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"net/http"
-	"strings"
 	"testing"
 	"time"
 
@@ -50,11 +49,7 @@ func deletedWorld(t *testing.T) *world {
 
 func (w *world) has(kinds ...string) {
 	w.T.Helper()
-	var got []string
-	for _, item := range w.cloud.Inventory() {
-		got = append(got, strings.Fields(item)[0])
-	}
-	testenv.Equal(w.T, "the cloud", kinds, got)
+	testenv.Equal(w.T, "the cloud", kinds, harness.Kinds(w.cloud))
 }
 
 func (w *world) condition(conditionType string) string {

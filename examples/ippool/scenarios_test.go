@@ -6,7 +6,6 @@ import (
 
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	ipamv1 "sigs.k8s.io/cluster-api/api/ipam/v1beta2"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	infrav1 "github.com/safedelete/safedelete/examples/api/v1alpha1"
 	"github.com/safedelete/safedelete/examples/internal/harness"
@@ -38,13 +37,13 @@ func (w *world) reconciler() *ippool.Reconciler {
 	return &ippool.Reconciler{API: w.cloud.Project("p"), Poll: time.Hour}
 }
 
-func (w *world) start() (stop func()) { return w.Manage(w.reconciler().SetupWithManager) }
+func (w *world) start() { w.Manage(w.reconciler().SetupWithManager) }
 
 // passes runs enough passes for anything that can happen to happen.
-func (w *world) passes(views ...client.Object) {
+func (w *world) passes() {
 	w.T.Helper()
 	r := w.reconciler()
-	r.Client, r.APIReader = harness.Stale{Client: w.Client, Views: views}, w.Client
+	r.Client, r.APIReader = w.Client, w.Client
 	testenv.Must(w.T, r.Init())
 	for range 5 {
 		_, err := harness.Pass(w.T, r, w.pool)

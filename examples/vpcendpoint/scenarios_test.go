@@ -3,7 +3,6 @@ package vpcendpoint_test
 import (
 	"net/http"
 	"net/http/httptest"
-	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -57,11 +56,7 @@ func (w *world) restarted() *vpcendpoint.Reconciler {
 
 func (w *world) has(kinds ...string) {
 	w.T.Helper()
-	var got []string
-	for _, item := range w.cloud.Inventory() {
-		got = append(got, strings.Fields(item)[0])
-	}
-	testenv.Equal(w.T, "the cloud", kinds, got)
+	testenv.Equal(w.T, "the cloud", kinds, harness.Kinds(w.cloud))
 }
 
 func (w *world) fail(op memcloud.Op, kind string, failure fakeaws.Error) {

@@ -8,6 +8,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
+	"strings"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -95,6 +97,30 @@ func (a *api) Get(_ context.Context, key client.ObjectKey, obj client.Object, _ 
 		return err
 	}
 	return object.Assign(obj, stored)
+}
+
+// List gives items in a server's order, which the fake client does not.
+func (a *api) List(ctx context.Context, list client.ObjectList, opts ...client.ListOption) error {
+	options, source := (&client.ListOptions{}).ApplyOptions(opts), runtime.Object(list)
+	gvk, err := a.GroupVersionKindFor(list)
+	_, metadataOnly := list.(*metav1.PartialObjectMetadataList)
+	if err != nil || metadataOnly || object.Generic(list) || options.LabelSelector != nil || options.FieldSelector != nil {
+		err = a.Client.List(ctx, list, opts...)
+	} else { // The same, without a trip through JSON.
+		gvk.Kind = strings.TrimSuffix(gvk.Kind, "List")
+		gvr, _ := meta.UnsafeGuessKindToResource(gvk)
+		source, err = a.tracker.List(gvr, gvk, options.Namespace)
+	}
+	if err != nil {
+		return err
+	}
+	items, err := meta.ExtractList(source)
+	if err != nil {
+		return err
+	}
+	key := func(obj runtime.Object) string { return client.ObjectKeyFromObject(obj.(client.Object)).String() }
+	slices.SortFunc(items, func(x, y runtime.Object) int { return strings.Compare(key(x), key(y)) })
+	return meta.SetList(list, items)
 }
 
 func (a *api) Create(ctx context.Context, obj client.Object, opts ...client.CreateOption) error {

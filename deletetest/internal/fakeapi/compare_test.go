@@ -5,10 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"testing"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -102,6 +105,22 @@ func trace(t *testing.T, c client.Client, namespace string) (lines []string) {
 		lines = append(lines, fmt.Sprintf("%s from %d back: %s: %s", op.name, age, answer, state))
 	}
 	return lines
+}
+
+func TestListsInOrder(t *testing.T) {
+	c, want := fakeapi.New(testkind.Scheme(), meta.NewDefaultRESTMapper(nil), time.Now), []string{"a", "b", "c", "d", "e", "f"}
+	for _, name := range slices.Backward(want) {
+		testenv.Must(t, c.Create(t.Context(), &testkind.Widget{ObjectMeta: metav1.ObjectMeta{Namespace: "ns", Name: name, Labels: map[string]string{"a": "b"}}}))
+	}
+	for _, option := range []client.ListOption{client.InNamespace("ns"), client.MatchingLabels{"a": "b"}} {
+		list := &testkind.List[testkind.Widget]{}
+		testenv.Must(t, c.List(t.Context(), list, option))
+		var got []string
+		for _, w := range list.Items {
+			got = append(got, w.Name)
+		}
+		testenv.Equal(t, "names", want, got)
+	}
 }
 
 func TestAgreesWithARealServer(t *testing.T) {

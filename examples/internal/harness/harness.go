@@ -17,6 +17,7 @@ import (
 	ipamv1 "sigs.k8s.io/cluster-api/api/ipam/v1beta2"
 
 	infrav1 "github.com/safedelete/safedelete/examples/api/v1alpha1"
+	"github.com/safedelete/safedelete/examples/memcloud"
 	"github.com/safedelete/safedelete/internal/testenv"
 )
 
@@ -61,4 +62,12 @@ func Condition(conditions []metav1.Condition, conditionType string) string {
 		return ""
 	}
 	return strings.TrimSuffix(fmt.Sprintf("%s %s: %s", c.Status, c.Reason, c.Message), ": ")
+}
+
+// Kinds is the inventory of a cloud without the names.
+func Kinds(cloud *memcloud.Cloud) (kinds []string) {
+	for _, item := range cloud.Inventory() {
+		kinds = append(kinds, strings.Fields(item)[0])
+	}
+	return kinds
 }
