@@ -7,7 +7,9 @@
 //
 //   - finalize: finalizers, cleanup steps and sibling teardown. Start here.
 //   - errclass: what kind of failure is this?
+//   - errclass/cloud: the same, for the errors of cloud SDKs.
 //   - retry: when to try again.
 //   - terminal: states that no retry changes.
 //   - pause: may this object be touched now?
+//   - deletetest: fault injection that finds any reconciler's leaks in go test.
 package safedelete
