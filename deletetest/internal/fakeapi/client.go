@@ -1,7 +1,7 @@
 // Package fakeapi is controller-runtime's fake client, corrected where it
 // differs from an API server in ways that matter to deletion: UIDs,
 // generations, preconditions, finalizers on deleting objects, failed JSON
-// patches and writes that change nothing.
+// patches, writes that change nothing, and server-side apply.
 package fakeapi
 
 import (
@@ -18,10 +18,11 @@ import (
 func New(scheme *runtime.Scheme, mapper meta.RESTMapper, now func() time.Time) client.Client {
 	t := newTracker(scheme, now)
 	uncorrected := fake.NewClientBuilder().WithScheme(scheme).WithRESTMapper(mapper).WithObjectTracker(t).Build()
-	return &api{Client: uncorrected, tracker: t}
+	return &api{Client: uncorrected, tracker: t, lastApplied: map[applier][]byte{}}
 }
 
 type api struct {
 	client.Client
-	tracker *tracker
+	tracker     *tracker
+	lastApplied map[applier][]byte
 }

@@ -25,5 +25,5 @@ func (s statusClient) Update(ctx context.Context, obj client.Object, opts ...cli
 }
 
 func (s statusClient) Patch(ctx context.Context, obj client.Object, patch client.Patch, opts ...client.SubResourcePatchOption) error {
-	return s.api.patch(ctx, obj, patch, true, (&client.SubResourcePatchOptions{}).ApplyOptions(opts).DryRun)
+	return s.api.patch(ctx, obj, patch, true, (&client.SubResourcePatchOptions{}).ApplyOptions(opts).AsPatchOptions())
 }

@@ -8,6 +8,7 @@ import (
 	jsonpatch "github.com/evanphx/json-patch/v5"
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/strategicpatch"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -50,7 +51,7 @@ func (a *api) Update(ctx context.Context, obj client.Object, opts ...client.Upda
 }
 
 func (a *api) Patch(ctx context.Context, obj client.Object, patch client.Patch, opts ...client.PatchOption) error {
-	return a.patch(ctx, obj, patch, false, (&client.PatchOptions{}).ApplyOptions(opts).DryRun)
+	return a.patch(ctx, obj, patch, false, (&client.PatchOptions{}).ApplyOptions(opts).AsPatchOptions())
 }
 
 func (a *api) update(ctx context.Context, obj client.Object, toStatus bool, dryRun []string) error {
@@ -71,7 +72,10 @@ func (a *api) update(ctx context.Context, obj client.Object, toStatus bool, dryR
 	return a.replace(ctx, obj, old, body, toStatus, dryRun)
 }
 
-func (a *api) patch(ctx context.Context, obj client.Object, patch client.Patch, toStatus bool, dryRun []string) error {
+func (a *api) patch(ctx context.Context, obj client.Object, patch client.Patch, toStatus bool, options *metav1.PatchOptions) error {
+	if patch.Type() == types.ApplyPatchType {
+		return a.apply(ctx, obj, patch, toStatus, options)
+	}
 	old, err := a.getStored(obj)
 	if err != nil {
 		return err
@@ -92,12 +96,12 @@ func (a *api) patch(ctx context.Context, obj client.Object, patch client.Patch, 
 	case types.JSONPatchType:
 		body, err = applyJSONPatch(body, data)
 	default:
-		return apierrors.NewBadRequest("deletetest has no server-side apply without Config.Server")
+		return apierrors.NewBadRequest("unknown patch type " + string(patch.Type()))
 	}
 	if err != nil {
 		return invalid("the server rejected our request due to an error in our request")
 	}
-	return a.replace(ctx, obj, old, body, toStatus, dryRun)
+	return a.replace(ctx, obj, old, body, toStatus, options.DryRun)
 }
 
 func applyJSONPatch(body, patch []byte) ([]byte, error) {
@@ -129,7 +133,13 @@ func (a *api) replace(ctx context.Context, obj, old client.Object, body []byte, 
 			return err
 		}
 	}
-	return object.Assign(obj, next)
+	return reply(obj, next)
+}
+
+// reply puts the stored object in obj, which keeps its Kind as it does with a real client.
+func reply(obj, stored client.Object) error {
+	defer obj.GetObjectKind().SetGroupVersionKind(obj.GetObjectKind().GroupVersionKind())
+	return object.Assign(obj, stored)
 }
 
 func addsFinalizer(old, next client.Object) bool {
