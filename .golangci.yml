@@ -45,6 +45,7 @@ linters:
           files: ["**/deletetest/**.go", "!$test"]
           allow:
             - github.com/safedelete/safedelete/deletetest/internal/
+            - github.com/safedelete/safedelete/errclass
             - github.com/safedelete/safedelete/internal/
           deny:
             - {pkg: github.com/safedelete/safedelete, desc: imports run one way; see docs/contributing.md}

@@ -15,13 +15,37 @@ const (
 	moveStepCount
 )
 
+// startMove pauses the Cluster, and takes the first step.
+func (r *run) startMove(fault Fault) {
+	clusters, beforePause := r.clusters(), len(r.history.changes)
+	if len(clusters) > 0 {
+		r.addToTimeline("clusterctl move pauses the Cluster")
+	}
+	r.setClustersPaused(true)
+	for _, cluster := range clusters {
+		kind := r.setup.kindOf(cluster)
+		if fault == StaleMove {
+			r.addToTimeline("the cache MISSES that")
+			r.process.frozenAt[kind] = beforePause
+		} else {
+			r.process.readUpTo[kind] = len(r.history.changes) // No stale read may miss it.
+		}
+	}
+	r.advanceMove()
+}
+
 // advanceMove takes the next step of clusterctl move, for every object.
 func (r *run) advanceMove() {
 	step := r.actors.moveStepsDone
 	r.actors.moveStepsDone++
 	switch step {
 	case moveAnnotate:
-		r.addToTimeline("clusterctl move annotates every object")
+		if r.actors.pauseStarted() && r.actors.pausedBy != PauseCluster {
+			r.actors.pausedBy = noFault
+			r.addToTimeline("clusterctl move annotates every object, which ends their pause")
+		} else {
+			r.addToTimeline("clusterctl move annotates every object")
+		}
 		for _, obj := range r.existingObjects() {
 			r.ensureMoveAnnotation(obj)
 		}

@@ -1,13 +1,9 @@
 package deletetest
 
 import (
-	"fmt"
 	"slices"
 
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-
-	"github.com/safedelete/safedelete/internal/capi"
 )
 
 // deleteAsUser deletes the Objects, unless the user already has.
@@ -16,67 +12,78 @@ func (r *run) deleteAsUser() {
 		return
 	}
 	r.actors.deleted = true
+	r.actors.spared = nil
 	for _, obj := range r.remainingObjects() {
-		r.addToTimeline("the user deletes %s", r.setup.identify(obj))
-		r.deleteObject(obj)
+		r.deleteByUser(obj)
 	}
+}
+
+func (r *run) deleteByUser(obj client.Object) {
+	r.actors.anyDeleted = true
+	r.timeline.Mark()
+	r.addToTimeline("the user deletes %s", r.setup.identify(obj))
+	r.deleteObject(obj)
+}
+
+func (r *run) deleteOne(label string) {
+	obj := r.objectLabelled(label)
+	r.actors.spared = r.sparedByDeleting(r.setup.identify(obj))
+	r.deleteByUser(obj)
+}
+
+func (r *run) deleteGiven(label string) {
+	r.actors.givenDeleted = true
+	r.deleteByUser(r.objectLabelled(label))
+}
+
+// deleteNamespace takes the oldest objects first, so a Secret goes before its users do.
+func (r *run) deleteNamespace() {
+	r.actors.namespaceGone = true
+	r.actors.givenDeleted = true
+	r.actors.anyDeleted = true
+	r.addToTimeline("the user deletes the namespace")
+	for _, obj := range slices.Backward(r.existingObjects()) {
+		if obj.GetNamespace() != "" {
+			r.deleteObject(obj)
+		}
+	}
+	r.actors.deleted = !slices.ContainsFunc(r.remainingObjects(), func(obj client.Object) bool { return obj.GetNamespace() == "" })
 }
 
 func (r *run) recreateIfDue() {
 	if !r.actors.willRecreate || r.hasEnded() {
 		return
 	}
-	if r.actors.pauseStarted() || r.actors.moveStarted() || len(r.remainingObjects()) > 0 {
+	if r.actors.pauseStarted() || r.actors.moveStarted() || len(r.awaitedObjects()) > 0 {
 		return
 	}
 	r.actors.willRecreate = false
 	r.actors.deleted = false
+	r.wasGuarded = false
 	r.addToTimeline("the user creates the objects again")
 	r.createOwnersFirst(r.setup.objects)
 }
 
-// setPaused pauses or unpauses, in the way that actors.pausedBy names.
-func (r *run) setPaused(paused bool) {
-	verb := "unpauses"
-	if paused {
-		verb = "pauses"
-	}
-	if r.actors.pausedBy == PauseCluster {
-		r.addToTimeline("the user %s the Cluster", verb)
-		for _, cluster := range r.clusters() {
-			r.patchObject(cluster, specPausedPatch(paused))
+// createLate adds to the Objects those that none of them owns, so the user will delete them too.
+func (r *run) createLate() {
+	r.actors.lateArrived = true
+	for _, obj := range r.setup.late {
+		id := r.setup.identify(obj)
+		r.addToTimeline("the user creates %s", id)
+		if !slices.ContainsFunc(r.setup.objects, func(owner client.Object) bool { return r.setup.owns(owner, obj) }) {
+			r.objectIDs = append(slices.Clip(r.objectIDs), id)
+			r.actors.deleted = false
 		}
-		return
 	}
-	r.addToTimeline("the user %s every object", verb)
-	for _, obj := range r.existingObjects() {
-		r.patchObject(obj, pausedAnnotationPatch(paused))
-	}
+	r.createOwnersFirst(r.setup.late)
 }
 
-func specPausedPatch(paused bool) client.Patch {
-	return mergePatch(fmt.Sprintf(`{"spec":{"paused":%t}}`, paused))
-}
-
-func pausedAnnotationPatch(paused bool) client.Patch {
-	value := "null"
-	if paused {
-		value = `"true"`
+func (r *run) ownersOfLateExist() bool {
+	for _, owner := range r.setup.allObjects() {
+		ownsLate := slices.ContainsFunc(r.setup.late, func(obj client.Object) bool { return r.setup.owns(owner, obj) })
+		if ownsLate && r.history.current[r.setup.identify(owner)] == nil {
+			return false
+		}
 	}
-	return mergePatch(`{"metadata":{"annotations":{"` + capi.PausedAnnotation + `":` + value + `}}}`)
-}
-
-// isPaused allows for a paused Cluster that has since gone.
-func (r *run) isPaused() bool {
-	if r.actors.pausedBy == PauseCluster {
-		return len(r.clusters()) > 0
-	}
-	return r.actors.pausedBy == Pause
-}
-
-func (r *run) clusters() []client.Object {
-	clusterKind := schema.GroupKind{Group: capi.Group, Kind: "Cluster"}
-	return slices.DeleteFunc(r.existingObjects(), func(obj client.Object) bool {
-		return r.setup.kindOf(obj).GroupKind() != clusterKind
-	})
+	return true
 }

@@ -1,56 +1,141 @@
 package deletetest
 
-// actors is what the user, another controller and clusterctl move are in the middle of.
+import (
+	"slices"
+
+	"golang.org/x/time/rate"
+
+	"github.com/safedelete/safedelete/internal/object"
+)
+
+// actors is what the user, other controllers, clusterctl move and the cloud are in the middle of.
 type actors struct {
-	deleted       bool  // The user has deleted the Objects.
-	willRecreate  bool  // The user creates them again once they are gone.
-	pausedBy      Fault // Pause, PauseCluster or noFault.
-	interfering   bool  // The other controller has yet to let go.
+	steps int // How many things they have done.
+
+	deleted       bool // The user has deleted the Objects.
+	anyDeleted    bool // The user has deleted anything, at any time.
+	willRecreate  bool // The user creates the Objects again once they are gone.
+	givenDeleted  bool
+	namespaceGone bool
+	lateArrived   bool
+	forced        bool // Someone has stripped an object's finalizers.
+	// replaced says that the controllers have yet to settle after a replace.
+	replaced bool
+	// spared is what the cloud must keep, since only one of the Objects has been deleted.
+	spared *spared
+
+	pausedBy      Fault    // Pause, PauseCluster, PauseOne or noFault.
+	pausedOne     identity // For PauseOne.
 	moveStepsDone int
+
+	interfering bool // The other controller has yet to let go.
+	churning    bool
+	heartbeats  int
+	quota       *rate.Limiter // Nil unless the cloud throttles.
 }
 
 func (a *actors) pauseStarted() bool { return a.pausedBy != noFault }
 
 func (a *actors) moveStarted() bool { return a.moveStepsDone > 0 }
 
-// actorCanStart reports whether a fault is an actor's, and would do anything now.
-func (r *run) actorCanStart(fault Fault) bool {
-	if r.actors.moveStarted() || len(r.remainingObjects()) == 0 {
-		return false
-	}
-	switch fault {
-	case DeleteEarly:
-		return !r.actors.deleted
-	case Recreate:
-		return !r.actors.willRecreate
-	case Interfere:
-		return !r.actors.interfering
-	case Pause:
-		return !r.actors.pauseStarted()
-	case PauseCluster:
-		return !r.actors.pauseStarted() && len(r.clusters()) > 0
-	case Move:
+// canStart reports whether a fault would do anything now, and leaves the
+// controller a way to be right.
+func (r *run) canStart(in injection) bool {
+	a := &r.actors
+	switch {
+	case in.fault == StaleRestart:
+		return !a.moveStarted() && !a.replaced && r.process.lastWrite > 0
+	case in.fault.strikesTheCall() || in.fault == Interleave:
 		return true
-	default:
+	case a.moveStarted() || a.replaced || len(r.remainingObjects()) == 0:
 		return false
+	case in.fault == Vanish:
+		return r.system.vanish != nil && r.resourceAt(in.target) != ""
+	case in.fault.hasTarget():
+		return r.canTarget(in.fault, in.target)
+	}
+	switch in.fault {
+	case DeleteEarly:
+		return !a.deleted
+	case Recreate:
+		return !a.willRecreate && !a.givenDeleted && !a.lateArrived
+	case DeleteNamespace:
+		return !a.willRecreate && !a.namespaceGone
+	case ArriveLate:
+		return len(r.setup.late) > 0 && !a.lateArrived && !a.willRecreate && !a.givenDeleted && !a.pauseStarted() && r.ownersOfLateExist()
+	case Interfere:
+		return !a.interfering
+	case Pause:
+		return !a.pauseStarted()
+	case PauseCluster:
+		return !a.pauseStarted() && len(r.clusters()) > 0
+	case StaleMove:
+		return a.pausedBy != PauseCluster && len(r.clusters()) > 0
+	case StatusChurn:
+		return !a.churning && len(r.objectsToChurn()) > 0
+	case Throttle:
+		return a.quota == nil
+	default:
+		return in.fault == Move
 	}
 }
 
-// startActor starts an actor's fault.
-func (r *run) startActor(fault Fault) {
+// canTarget is canStart for a fault that is about one object.
+func (r *run) canTarget(fault Fault, label string) bool {
+	a, obj := &r.actors, r.objectLabelled(label)
+	if obj == nil {
+		return false
+	}
+	id := r.setup.identify(obj)
 	switch fault {
+	case PauseOne:
+		return !a.pauseStarted() && r.process.reconciles(id.kind)
+	case ForceRemove:
+		return object.Deleting(obj) && r.hasControllersFinalizer(obj)
+	case Replace:
+		return !a.anyDeleted && !a.pauseStarted() && !a.interfering && r.setup.originals[id] != nil && r.hasControllersFinalizer(obj)
+	case DeleteOne:
+		return !a.anyDeleted && len(r.setup.objects) > 1 && slices.Contains(r.setup.objectIDs, id)
+	default:
+		return !a.willRecreate && !object.Deleting(obj) && slices.Contains(r.setup.givenIDs, id)
+	}
+}
+
+// startActor starts any fault but the call's own.
+func (r *run) startActor(in injection) {
+	r.actors.steps++
+	switch in.fault {
 	case DeleteEarly:
 		r.deleteAsUser()
 	case Recreate:
 		r.actors.willRecreate = true
 		r.deleteAsUser()
+	case DeleteOne:
+		r.deleteOne(in.target)
+	case DeleteGiven:
+		r.deleteGiven(in.target)
+	case DeleteNamespace:
+		r.deleteNamespace()
+	case ArriveLate:
+		r.createLate()
+	case ForceRemove:
+		r.forceRemove(in.target)
+	case Replace:
+		r.replace(in.target)
+	case Pause, PauseCluster, PauseOne:
+		r.startPause(in)
+	case Move, StaleMove:
+		r.startMove(in.fault)
 	case Interfere:
 		r.startInterfering()
-	case Pause, PauseCluster:
-		r.actors.pausedBy = fault
-		r.setPaused(true)
-	case Move:
-		r.advanceMove()
+	case StatusChurn:
+		r.startChurning()
+	case Vanish:
+		r.vanish(in.target)
+	case Throttle:
+		r.startThrottling()
+	case Interleave:
+		r.interleave()
 	}
 }
 
@@ -65,13 +150,13 @@ func (r *run) advanceActors() bool {
 	case !r.actors.deleted:
 		r.deleteAsUser()
 	case r.actors.pauseStarted():
-		r.setPaused(false)
-		r.actors.pausedBy = noFault
+		r.endPause()
 		r.recreateIfDue()
 	case r.actors.interfering:
 		r.stopInterfering()
 	default:
 		return false
 	}
+	r.actors.steps++
 	return true
 }

@@ -7,28 +7,29 @@ import (
 
 // readCache calls read with the cached objects of a kind. Like an informer, the
 // cache may lag but never goes back, and sends the events that a reader has missed.
-func (r *run) readCache(name string, kind schema.GroupVersionKind, read func([]client.Object) error) error {
-	c := call{
-		name:            name,
-		failure:         errAPI,
-		missableChanges: func() int { return len(r.unreadChanges(kind)) },
-	}
+func (r *run) readCache(c call, read func([]client.Object) error) error {
 	return r.intercept(c, func(fault Fault) error {
 		p := r.process
-		position := r.cachePosition(kind, fault)
-		if position < len(r.history.changes) {
-			p.pass.readStale = true
-			p.delivered = min(p.delivered, position)
+		if position, frozen := p.frozenAt[c.kind]; frozen {
+			return read(r.history.objectsAt(c.kind, position))
 		}
+		position := r.cachePosition(c.kind, fault)
 		if p.pass != nil {
-			p.readUpTo[kind] = max(p.readUpTo[kind], position)
+			p.readUpTo[c.kind] = max(p.readUpTo[c.kind], position)
+			if position < len(r.history.changes) {
+				p.pass.readStale = true
+				p.delivered = min(p.delivered, position)
+			}
 		}
-		return read(r.history.objectsAt(kind, position))
+		return read(r.history.objectsAt(c.kind, position))
 	})
 }
 
 // cachePosition returns how many changes of the history a read of a kind sees.
 func (r *run) cachePosition(kind schema.GroupVersionKind, fault Fault) int {
+	if r.process.laggingPasses > 0 {
+		return max(r.process.startedAt, r.process.readUpTo[kind])
+	}
 	unread := r.unreadChanges(kind)
 	if len(unread) > 0 {
 		switch fault {

@@ -1,29 +1,42 @@
 package deletetest
 
 import (
-	"encoding/json"
 	"fmt"
 	"slices"
-	"strings"
 
-	"k8s.io/apimachinery/pkg/api/meta"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/safedelete/safedelete/internal/capi"
+	"github.com/safedelete/safedelete/deletetest/internal/cause"
 )
 
+// symptom is a problem as one run shows it.
+type symptom struct {
+	problem Problem
+	// manner tells apart ways to the same problem, as in "with no finalizer". Optional.
+	manner   string
+	subjects sets.Set[string]
+}
+
 // reportViolation ends the run, with the first problem that it shows.
-func (r *run) reportViolation(problem Problem, format string, args ...any) {
-	if r.violation != nil {
+func (r *run) reportViolation(s symptom, format string, args ...any) {
+	if r.hasEnded() {
 		return
 	}
-	r.violation = &Violation{
-		Problem:  problem,
-		Detail:   fmt.Sprintf(format, args...),
-		Timeline: slices.Clip(r.timeline),
-		Replay:   r.schedule.String(),
-		faults:   len(r.schedule),
+	name := string(s.problem)
+	if s.manner != "" {
+		name += " " + s.manner
+	}
+	subjects := sets.New[string]()
+	for subject := range s.subjects {
+		subjects.Insert(r.setup.withoutSiblingNames(subject))
+	}
+	r.finding = &finding{
+		problem:  s.problem,
+		detail:   fmt.Sprintf(format, args...),
+		cause:    cause.Cause{Symptom: name, Subjects: subjects, Triggers: r.triggers.Clone(), Implied: r.impliedTriggers.Clone()},
+		schedule: r.schedule,
+		timeline: r.timeline,
 	}
 }
 
@@ -41,69 +54,72 @@ func (r *run) cloudResources() []string {
 // checkLeak is called the moment the last object goes, and at the end.
 func (r *run) checkLeak() {
 	left := r.cloudResources()
-	if len(left) > 0 && !r.actors.moveStarted() {
-		r.reportViolation(Leak, "the objects are gone, and the cloud still has %q", left)
+	if len(left) == 0 || r.actors.moveStarted() || r.actors.forced {
+		return
 	}
+	leak := symptom{problem: Leak, subjects: cause.Excess(left, nil)}
+	if !r.wasGuarded {
+		leak.manner = "with no finalizer"
+	}
+	r.reportViolation(leak, "the objects are gone, and the cloud still has %q", left)
 }
 
-// checkDuplicates is called after each pass.
-func (r *run) checkDuplicates() {
-	all := r.cloudResources()
-	r.peakResources = max(r.peakResources, len(all))
-	hasEqualEntries := len(slices.Compact(slices.Clone(all))) < len(all)
-	exceedsCleanRun := r.cleanPeak > 0 && len(all) > r.cleanPeak
-	if hasEqualEntries || exceedsCleanRun {
-		r.reportViolation(CreatedTwice, "the cloud has %q", all)
+// checkDuplicates is called after each pass, with the cloud's resources.
+func (r *run) checkDuplicates(all []string) {
+	if len(all) > len(r.peak) {
+		r.peak = all
 	}
+	distinct := slices.Compact(slices.Clone(all))
+	cleanPeak := r.references.peak
+	var twice sets.Set[string]
+	switch {
+	case r.actors.forced: // What was left behind may be made again.
+		return
+	case len(distinct) < len(all):
+		twice = cause.Excess(all, distinct)
+	case len(cleanPeak) > 0 && len(all) > len(cleanPeak):
+		twice = cause.Excess(all, cleanPeak)
+	default:
+		return
+	}
+	r.reportViolation(symptom{problem: CreatedTwice, subjects: twice}, "the cloud has %q", all)
 }
 
 // checkForeignFinalizerKept is called after each write of a reconciler. After is nil if the object is gone.
 func (r *run) checkForeignFinalizerKept(id identity, before, after client.Object) {
 	if hasForeignFinalizer(before) && !hasForeignFinalizer(after) {
-		r.reportViolation(LostFinalizer, "%s lost %s", id, foreignFinalizer)
+		r.reportViolation(symptom{problem: LostFinalizer, subjects: sets.New(id.kind.Kind)}, "%s lost %s", id, foreignFinalizer)
 	}
 }
 
-// checkCloudDelete is called for each cloud delete. A stale read excuses one
-// during a pause, and during a move if the user had deleted the objects too.
+// checkCloudCall is called after each call that reaches the cloud.
+func (r *run) checkCloudCall(c call) {
+	r.checkSpared()
+	if c.deletes {
+		r.cloudDeletes++
+		r.checkCloudDelete(c.name)
+	}
+}
+
+// checkCloudDelete lets a stale read excuse a delete during a pause, and
+// during a move if the user had deleted something too.
 func (r *run) checkCloudDelete(name string) {
 	p := r.process.pass
-	excusedDuringMove := p.readStale && r.actors.deleted
+	found := symptom{problem: DeletedWhilePaused, subjects: sets.New(p.id.kind.Kind)}
+	excusedDuringMove := p.readStale && r.actors.anyDeleted
 	switch {
 	case p.beganMoving && !excusedDuringMove:
-		r.reportViolation(DeletedDuringMove, "%s", name)
-	case p.beganPaused && !p.readStale:
-		r.reportViolation(DeletedWhilePaused, "%s", name)
+		found.problem = DeletedDuringMove
+	case p.readStale || !r.isPaused(p.id):
+		return
+	case p.beganPaused:
+	case r.actors.pausedBy != PauseOne:
+		return
+	case !p.deletedSincePause: // No look at the pause can come late enough to stop this one.
+		p.deletedSincePause = true
+		return
+	default:
+		found.manner = "by a pass under way"
 	}
-}
-
-func (r *run) reportStuck() {
-	var held []string
-	for _, obj := range r.remainingObjects() {
-		held = append(held, fmt.Sprintf("%s has the finalizers %q", r.setup.identify(obj), obj.GetFinalizers())+describeDeletingCondition(obj))
-	}
-	why := "no reconcile is queued"
-	if len(r.process.timers) > 0 {
-		why = "its reconciles make no progress"
-	}
-	r.reportViolation(Stuck, "%s, and %s", strings.Join(held, ", "), why)
-}
-
-// describeDeletingCondition quotes the Deleting condition, if obj has one.
-func describeDeletingCondition(obj client.Object) string {
-	var content struct {
-		Status struct{ Conditions []metav1.Condition }
-	}
-	data, err := json.Marshal(obj)
-	if err != nil {
-		return ""
-	}
-	if err := json.Unmarshal(data, &content); err != nil {
-		return ""
-	}
-	c := meta.FindStatusCondition(content.Status.Conditions, capi.DeletingCondition)
-	if c == nil {
-		return ""
-	}
-	return " (" + c.Reason + ": " + c.Message + ")"
+	r.reportViolation(found, "%s", name)
 }

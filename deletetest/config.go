@@ -8,11 +8,13 @@ import (
 
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/client/apiutil"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	"github.com/safedelete/safedelete/internal/object"
 )
@@ -25,8 +27,9 @@ type Config[C any] struct {
 	// Objects are created and, later, deleted. Once they are all gone, the
 	// cloud must be as NewCloud left it.
 	Objects []client.Object
-	// Given are created and never deleted: Secrets, the Cluster, and so on.
-	// Owner references among Given and Objects get their UIDs filled in.
+	// Given are created and left: Secrets, the Cluster, and so on. Owner
+	// references among Given and Objects get their UIDs filled in, and the
+	// garbage collector follows them.
 	Given []client.Object
 	// NewCloud makes the fake cloud for one run. Its calls go through the hook.
 	NewCloud func(*Hook) C
@@ -36,11 +39,23 @@ type Config[C any] struct {
 	// Controllers builds the reconcilers. It is called again after each crash.
 	Controllers func(Env, C) ([]Controller, error)
 
+	// AllFaults adds the faults of real clusters that are off by default, from
+	// [Vanish] to [Interleave].
+	AllFaults bool
+	// Vanish takes out of the cloud the resource with an entry of Inventory,
+	// and must not call the hook. Without it, that fault is not tried.
+	Vanish func(cloud C, entry string)
+	// Late are the objects that [ArriveLate] creates, such as one more member.
+	// They join Objects, unless one of those owns them.
+	Late []client.Object
+	// Accept lists known problems, each by its [Violation.Cause]. They do not fail the test.
+	Accept []string
 	// Skip lists faults that the controller need not survive, such as Pause
 	// and Move outside Cluster API.
 	Skip []Fault
-	// Combinations is how many runs with several faults follow the sweep.
-	// Default: 200. A negative number means none.
+	// Combinations is how many random runs with several faults follow the
+	// sweeps of single faults and of pairs. Default: 200. A negative number
+	// means none, and no pairs.
 	Combinations int
 	// Seed chooses them.
 	Seed uint64
@@ -62,6 +77,8 @@ type Env struct {
 	APIReader client.Reader
 	// Indexer adds field indexes to the cache.
 	Indexer client.FieldIndexer
+	// Cache is that same cache, for building [Controller.Sources].
+	Cache cache.Cache
 }
 
 // Controller is a reconciler and the events that start it.
@@ -72,6 +89,9 @@ type Controller struct {
 	// Filter is its predicate on events of that kind. Default: all pass.
 	Filter  predicate.Predicate
 	Watches []Watch
+	// Sources are the controller's own, as given to WatchesRawSource, but built
+	// on [Env.Cache]: a source.Kind, or the Watch of a Finalizer.
+	Sources []source.Source
 }
 
 // Watch is another kind whose events start a [Controller].
@@ -95,7 +115,7 @@ func (c Config[C]) validate() error {
 	case c.PassTimeout < 0:
 		return errors.New("PassTimeout is negative")
 	}
-	for _, obj := range slices.Concat(c.Given, c.Objects) {
+	for _, obj := range slices.Concat(c.Given, c.Objects, c.Late) {
 		if object.IsNil(obj) || obj.GetName() == "" {
 			return errors.New("an object is nil or has no name")
 		}

@@ -25,7 +25,7 @@ func (r *run) createOwnersFirst(objects []client.Object) {
 // If owners form a cycle and there is none, it returns 0.
 func (r *run) nextToCreate(todo []client.Object) int {
 	for i, obj := range todo {
-		ownsObj := func(owner client.Object) bool { return r.ownerReferenceIndex(owner, obj) >= 0 }
+		ownsObj := func(owner client.Object) bool { return r.setup.owns(owner, obj) }
 		if !slices.ContainsFunc(todo, ownsObj) {
 			return i
 		}
@@ -33,10 +33,13 @@ func (r *run) nextToCreate(todo []client.Object) int {
 	return 0
 }
 
+// owns goes by name and kind, since the objects of a Config have no UIDs.
+func (s *setup) owns(owner, obj client.Object) bool { return s.ownerReferenceIndex(owner, obj) >= 0 }
+
 // ownerReferenceIndex returns the place of owner among the owner references of obj, or -1.
-func (r *run) ownerReferenceIndex(owner, obj client.Object) int {
+func (s *setup) ownerReferenceIndex(owner, obj client.Object) int {
 	for i, ref := range obj.GetOwnerReferences() {
-		if ref.Name == owner.GetName() && ref.Kind == r.setup.kindOf(owner).Kind {
+		if ref.Name == owner.GetName() && ref.Kind == s.kindOf(owner).Kind {
 			return i
 		}
 	}
@@ -49,7 +52,7 @@ func (r *run) createObject(template client.Object) {
 	obj.SetResourceVersion("")
 	refs := obj.GetOwnerReferences()
 	for _, owner := range r.existingObjects() {
-		if i := r.ownerReferenceIndex(owner, obj); i >= 0 {
+		if i := r.setup.ownerReferenceIndex(owner, obj); i >= 0 {
 			refs[i].UID = owner.GetUID()
 		}
 	}
@@ -58,7 +61,6 @@ func (r *run) createObject(template client.Object) {
 		r.recordError(fmt.Errorf("creating %s: %w", id, err))
 		return
 	}
-	r.history.created = append(r.history.created, id)
 	if status := r.setup.statusPatches[id]; status != nil { // Create drops it.
 		err := r.backend.Status().Patch(r.ctx, obj, status)
 		r.recordError(err)

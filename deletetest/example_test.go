@@ -81,10 +81,11 @@ func ExampleExplore() {
 	// leak: the objects are gone, and the cloud still has ["web"]
 	//
 	//   reconcile ConfigMap web, at 0s
-	//     get ConfigMap web
-	//     cloud: put server
+	//     get ConfigMap web  (example_test.go:45)
+	//     cloud: put server  (example_test.go:52)
 	//   the user deletes ConfigMap web
 	//   ConfigMap web is gone
 	//
 	// To repeat just this run, set Replay: "delete at update ConfigMap web #1"
+	// To live with it, add to Accept: "leak with no finalizer: web; after delete"
 }

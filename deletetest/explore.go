@@ -18,6 +18,15 @@ func Run[C any](t testing.TB, cfg Config[C]) {
 		t.Fatal(err)
 	}
 	t.Logf("deletetest: %d schedules, %d problems", report.Schedules, len(report.Violations))
+	for _, v := range report.Accepted {
+		t.Logf("deletetest: accepted %q", v.Cause)
+	}
+	if unseen := len(cfg.Accept) - len(report.Accepted); unseen > 0 && cfg.Replay == "" {
+		t.Logf("deletetest: %d of the causes in Accept did not occur", unseen)
+	}
+	if len(report.NotTried) > 0 {
+		t.Logf("deletetest: this Config has no place for the faults %v", report.NotTried)
+	}
 }
 
 // Explore is [Run] for callers that want the report. An error means that the
@@ -34,7 +43,7 @@ func Explore[C any](ctx context.Context, cfg Config[C]) (Report, error) {
 		err = e.explore(ctx, cmp.Or(cfg.Combinations, 200), cfg.Seed)
 	}
 	if err != nil {
-		return e.report, fmt.Errorf("deletetest: %w", err)
+		return e.report(), fmt.Errorf("deletetest: %w", err)
 	}
-	return e.report, nil
+	return e.report(), nil
 }

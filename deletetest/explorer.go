@@ -7,128 +7,131 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"slices"
+
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/safedelete/safedelete/deletetest/internal/timeline"
+	"github.com/safedelete/safedelete/internal/report"
 )
 
 // explorer chooses the schedules to run, and collects what they show.
 type explorer struct {
-	setup     *setup
-	report    Report
-	cleanPeak int             // The most resources in the clean run, once that is known.
-	tried     map[string]bool // By the schedule's text.
-	passed    []passedRun
+	setup *setup
+
+	// These are runs without faults.
+	clean    runResult
+	withLate *runResult
+	without  map[identity][]string
+
+	schedules   int
+	tried       sets.Set[string] // By the schedule's text.
+	triedFaults sets.Set[Fault]
+	swept       bool
+	played      []playedRun
+	findings    findings
 }
 
-// passedRun is a run with faults that showed no problem, to build on.
-type passedRun struct {
+// playedRun is a run with faults, to build on.
+type playedRun struct {
 	schedule   schedule
-	candidates []injection // The faults that could follow its last one.
+	candidates []candidate // The faults that could follow its last one.
+	// failed says that it showed more than the clean run does.
+	failed bool
 }
 
-func newExplorer(s *setup) *explorer { return &explorer{setup: s, tried: map[string]bool{}} }
+func newExplorer(s *setup) *explorer {
+	return &explorer{setup: s, without: map[identity][]string{}, tried: sets.New[string](), triedFaults: sets.New[Fault]()}
+}
 
-// explore does the clean run, then one for each single fault, then the combinations.
+// explore does the clean run, then one for each single fault, then the pairs and the combinations.
 func (e *explorer) explore(ctx context.Context, combinations int, seed uint64) error {
-	clean, err := e.runSchedule(ctx, nil)
-	if err != nil {
+	e.schedules++
+	e.tried.Insert(cleanRun)
+	e.clean = e.play(ctx, nil)
+	if e.clean.err != nil {
+		return fmt.Errorf("with Replay %q: %w", cleanRun, e.clean.err)
+	}
+	if e.clean.finding != nil {
+		e.findings.add(e.clean.finding)
+	}
+	if teachesMore, err := e.judgeCleanRun(); !teachesMore {
 		return err
 	}
-	if len(e.report.Violations) > 0 {
-		return nil // Faults would only show the same problem at greater length.
-	}
-	if clean.peakResources == 0 {
-		return errors.New("the clean run created nothing in the cloud, so there is nothing to test:\n" + formatTimeline(clean.timeline))
-	}
-	if clean.cloudDeletes == 0 {
-		return errors.New("the cloud emptied with no call of Hook.Delete, so its faults and checks would be skipped: wrap the fake cloud's calls")
-	}
-	e.cleanPeak = clean.peakResources
-
-	for _, in := range clean.candidates {
-		if _, err := e.runSchedule(ctx, schedule{in}); err != nil {
+	for _, c := range e.clean.candidates {
+		if err := e.runSchedule(ctx, schedule{c.injection}); err != nil {
 			return err
 		}
 	}
+	e.swept = true
 	if combinations < 0 {
 		return nil
 	}
-	if err := e.runStaleReadsAfterEarlyDeletes(ctx); err != nil {
+	if err := e.runPairs(ctx); err != nil {
 		return err
 	}
 	return e.runRandomCombinations(ctx, combinations, rand.New(rand.NewPCG(seed, 0)))
 }
 
-// runStaleReadsAfterEarlyDeletes runs a combination that is too telling to leave to chance.
-func (e *explorer) runStaleReadsAfterEarlyDeletes(ctx context.Context) error {
-	const readsPerDelete = 2
-	for _, base := range e.passed {
-		if base.schedule[0].fault != DeleteEarly {
-			continue
-		}
-		stale := slices.DeleteFunc(slices.Clone(base.candidates), func(in injection) bool { return in.fault != Stale })
-		for _, in := range stale[:min(len(stale), readsPerDelete)] {
-			if _, err := e.runSchedule(ctx, base.schedule.with(in)); err != nil {
-				return err
-			}
-		}
+// judgeCleanRun refuses a harness whose runs would pass and prove nothing.
+func (e *explorer) judgeCleanRun() (teachesMore bool, _ error) {
+	provisioned, found := e.clean.provisioning, e.clean.finding
+	switch {
+	case provisioned == nil && e.setup.accepts(found.cause):
+		return false, fmt.Errorf("Accept: %q ends every run before the deletion, so nothing can be tested", found.cause)
+	case provisioned == nil:
+		return false, nil // Faults would only show the same problem at greater length.
+	case provisioned.failed != nil:
+		return false, fmt.Errorf("the clean run never finished provisioning: the reconcile of %s kept failing with %q\n%s",
+			provisioned.failed.id, report.OneLine(provisioned.failed.err.Error()), timeline.Format(provisioned.timeline.Lines()))
+	case len(e.clean.peak) == 0:
+		return false, errors.New("the clean run created nothing in the cloud, so there is nothing to test:\n" + timeline.Format(provisioned.timeline.Lines()))
+	case e.clean.cloudDeletes == 0 && found == nil:
+		return false, errors.New("the cloud emptied with no call of Hook.Delete, so its faults and checks would be skipped: wrap the fake cloud's calls")
 	}
-	return nil
+	return true, nil
 }
 
-// runRandomCombinations adds one more fault to runs that passed, so some get three or more.
-func (e *explorer) runRandomCombinations(ctx context.Context, budget int, rng *rand.Rand) error {
-	if len(e.passed) == 0 {
+// runSchedule runs a schedule, unless it has been tried. If that shows a
+// problem, it also runs those with one fault less.
+func (e *explorer) runSchedule(ctx context.Context, s schedule) error {
+	if e.tried.Has(s.String()) {
 		return nil
 	}
-	maxDraws := 10 * budget // Some draws give nothing new.
-	for draws := 0; draws < maxDraws && budget > 0; draws++ {
-		base := e.passed[rng.IntN(len(e.passed))]
-		if len(base.candidates) == 0 {
-			continue
-		}
-		// Faults that are close together are the likeliest to interact, so favour early candidates.
-		window := 1 + rng.IntN(len(base.candidates))
-		s := base.schedule.with(base.candidates[rng.IntN(window)])
-		if e.tried[s.String()] {
-			continue
-		}
-		budget--
-		if _, err := e.runSchedule(ctx, s); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// runSchedule runs a schedule. If that shows a problem, it also runs those with one fault less.
-func (e *explorer) runSchedule(ctx context.Context, s schedule) (runResult, error) {
-	e.tried[s.String()] = true
-	e.report.Schedules++
+	e.tried.Insert(s.String())
+	e.triedFaults.Insert(s[len(s)-1].fault)
+	e.schedules++
 	result := e.play(ctx, s)
 	if result.err != nil {
-		return runResult{}, fmt.Errorf("with Replay %q: %w", s, result.err)
+		return fmt.Errorf("with Replay %q: %w", s, result.err)
 	}
-	if result.violation != nil {
-		e.report.add(*result.violation)
-		err := e.runShorterSchedules(ctx, s)
-		return result, err
+	failed := result.finding != nil && e.subtractCleanRun(result.finding)
+	if !result.abandoned {
+		e.played = append(e.played, playedRun{schedule: s, candidates: result.candidates, failed: failed})
 	}
-	if len(s) > 0 {
-		e.passed = append(e.passed, passedRun{schedule: s, candidates: result.candidates})
+	if !failed {
+		return nil
 	}
-	return result, nil
-}
-
-func (e *explorer) runShorterSchedules(ctx context.Context, s schedule) error {
+	e.findings.add(result.finding)
 	for i := range s {
-		shorter := s.without(i)
-		if e.tried[shorter.String()] {
-			continue
-		}
-		if _, err := e.runSchedule(ctx, shorter); err != nil {
+		if err := e.runSchedule(ctx, s.without(i)); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// subtractCleanRun takes out of a finding's cause what needs no fault, and reports whether anything is left.
+func (e *explorer) subtractCleanRun(f *finding) bool {
+	if e.clean.finding == nil {
+		return true
+	}
+	beyond := f.cause.Beyond(e.clean.finding.cause)
+	if len(beyond.Subjects) == 0 {
+		f.cause = e.clean.finding.cause
+		return false
+	}
+	f.cause = beyond
+	return true
 }
 
 // replay runs one schedule, after a clean run to compare it with.
@@ -137,18 +140,42 @@ func (e *explorer) replay(ctx context.Context, text string) error {
 	if err != nil {
 		return err
 	}
-	clean := e.play(ctx, nil)
-	e.cleanPeak = clean.peakResources
+	e.clean = e.play(ctx, nil)
 	result := e.play(ctx, s)
-	e.report.Schedules = 1
-	if result.violation != nil {
-		e.report.add(*result.violation)
-	} else if result.err == nil && len(result.pending) > 0 {
+	e.schedules = 1
+	switch {
+	case result.finding != nil:
+		e.subtractCleanRun(result.finding)
+		e.findings.add(result.finding)
+	case result.abandoned:
+		return errors.New("Replay: the second worker waits for the first, so the two cannot interleave there")
+	case result.err == nil && len(result.pending) > 0:
 		return fmt.Errorf("Replay: the run never got to %q", result.pending)
 	}
-	return cmp.Or(clean.err, result.err)
+	return cmp.Or(e.clean.err, result.err)
 }
 
 func (e *explorer) play(ctx context.Context, s schedule) runResult {
-	return newRun(ctx, e.setup, s, e.cleanPeak).play()
+	known, err := e.referencesFor(ctx, s)
+	if err != nil {
+		return runResult{err: err}
+	}
+	return newRun(ctx, e.setup, s, known).play()
+}
+
+func (e *explorer) report() Report {
+	r := Report{Schedules: e.schedules}
+	for _, f := range e.findings.distinct() {
+		if e.setup.accepts(f.cause) {
+			r.Accepted = append(r.Accepted, f.violation())
+		} else {
+			r.Violations = append(r.Violations, f.violation())
+		}
+	}
+	for _, fault := range e.setup.faults {
+		if e.swept && slices.Contains(optionalFaults, fault) && !e.triedFaults.Has(fault) {
+			r.NotTried = append(r.NotTried, fault)
+		}
+	}
+	return r
 }

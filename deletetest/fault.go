@@ -1,14 +1,17 @@
 package deletetest
 
+import "slices"
+
 // Fault is something that goes wrong at one call.
 type Fault string
 
+// The faults that are tried by default.
 const (
 	// CrashBefore ends the process before the call, and starts a new one.
 	CrashBefore Fault = "crash-before"
 	// CrashAfter does so after the call has taken effect.
 	CrashAfter Fault = "crash-after"
-	// Fail makes the call fail with no effect.
+	// Fail makes the call fail with no effect. A read from the cache never fails.
 	Fail Fault = "fail"
 	// LoseReply makes it take effect, and then fail.
 	LoseReply Fault = "lose-reply"
@@ -28,12 +31,90 @@ const (
 	Pause Fault = "pause"
 	// PauseCluster sets spec.paused instead, if there is a Cluster.
 	PauseCluster Fault = "pause-cluster"
-	// Move annotates, deletes and strips every object as clusterctl move does,
-	// as seen by a cache that misses the Cluster's pause.
+	// Move pauses the Cluster, if there is one, and then annotates, deletes and
+	// strips every object, as clusterctl move does.
 	Move Fault = "move"
+)
+
+// The faults that [Config.AllFaults] adds.
+const (
+	// Vanish takes a resource out of the cloud. It needs [Config.Vanish].
+	Vanish Fault = "vanish"
+	// PauseOne puts the paused annotation on one object alone. A pass of that
+	// object that is under way may make one more delete. Skipping Pause skips it too.
+	PauseOne Fault = "pause-one"
+	// StaleMove is Move, seen by a cache that misses the Cluster's pause.
+	// Skipping Move skips it too.
+	StaleMove Fault = "stale-move"
+	// ForceRemove strips the finalizers of one deleting object. Its resources
+	// may leak, but no other object may be left waiting for it.
+	ForceRemove Fault = "force-remove"
+	// Replace overwrites an object with its original, as kubectl replace does,
+	// which wipes its finalizers and annotations. Nothing is deleted until the
+	// controllers have settled.
+	Replace Fault = "replace"
+	// ArriveLate creates the objects of [Config.Late].
+	ArriveLate Fault = "arrive-late"
+	// DeleteOne deletes one of the Objects before the others, whose resources must stay.
+	DeleteOne Fault = "delete-one"
+	// DeleteGiven deletes one of the Given objects, such as a Secret or an owner.
+	DeleteGiven Fault = "delete-given"
+	// DeleteNamespace deletes every object that has a namespace, and refuses new ones.
+	DeleteNamespace Fault = "delete-namespace"
+	// StatusChurn has another writer change a condition's message during every
+	// pass that calls the cloud. It needs a reconciled kind with status.conditions.
+	StatusChurn Fault = "status-churn"
+	// Throttle limits the cloud to ten calls a second from now on. Any more fail
+	// with an error of the class errclass.Throttled, or over HTTP with a 429.
+	Throttle Fault = "throttle"
+	// StaleRestart is CrashAfter, and the first passes of the new process read
+	// a cache that lacks the old one's last writes.
+	StaleRestart Fault = "stale-restart"
+	// Interleave has a second worker run the passes of other objects before the call is made.
+	Interleave Fault = "interleave"
 )
 
 // noFault is what most calls get.
 const noFault Fault = ""
 
-var allFaults = []Fault{CrashBefore, CrashAfter, Fail, LoseReply, Stale, VeryStale, Interfere, DeleteEarly, Recreate, Pause, PauseCluster, Move}
+var (
+	defaultFaults  = []Fault{CrashBefore, CrashAfter, Fail, LoseReply, Stale, VeryStale, Interfere, DeleteEarly, Recreate, Pause, PauseCluster, Move}
+	optionalFaults = []Fault{
+		Vanish, PauseOne, StaleMove, ForceRemove, Replace, ArriveLate, DeleteOne, DeleteGiven, DeleteNamespace,
+		StatusChurn, Throttle, StaleRestart, Interleave,
+	}
+	allFaults = slices.Concat(defaultFaults, optionalFaults)
+)
+
+// skippedWith has the faults that go when another is skipped.
+var skippedWith = map[Fault]Fault{PauseOne: Pause, StaleMove: Move}
+
+func enabledFaults(all bool, skip []Fault) []Fault {
+	faults := defaultFaults
+	if all {
+		faults = allFaults
+	}
+	return slices.DeleteFunc(slices.Clone(faults), func(f Fault) bool {
+		return slices.Contains(skip, f) || slices.Contains(skip, skippedWith[f])
+	})
+}
+
+// strikesTheCall tells the faults of the call itself from what others do just before it.
+func (f Fault) strikesTheCall() bool {
+	switch f {
+	case CrashBefore, CrashAfter, Fail, LoseReply, Stale, VeryStale, StaleRestart:
+		return true
+	default:
+		return false
+	}
+}
+
+// hasTarget reports whether a fault is about one object or resource.
+func (f Fault) hasTarget() bool {
+	switch f {
+	case Vanish, PauseOne, ForceRemove, Replace, DeleteOne, DeleteGiven:
+		return true
+	default:
+		return false
+	}
+}

@@ -26,6 +26,8 @@ type indexer struct {
 
 func (i indexer) IndexField(_ context.Context, like client.Object, field string, extract client.IndexerFunc) error {
 	key := indexKey{kind: i.run.setup.kindOf(like), field: field}
+	i.run.mu.Lock()
+	defer i.run.mu.Unlock()
 	i.indexes[key] = func(obj client.Object) []string { return extract(i.run.convertLike(like, obj)) }
 	return nil
 }

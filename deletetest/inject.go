@@ -1,49 +1,47 @@
 package deletetest
 
 import (
-	"fmt"
 	"slices"
+	"strconv"
 )
 
-// chooseFault counts a call, and returns the fault that the schedule has for
-// it, or noFault. Once the schedule is used up, it collects the faults that a
-// longer one could add.
-func (r *run) chooseFault(name string, c call) Fault {
-	r.callCounts[name]++
-	callID := fmt.Sprintf("%s #%d", name, r.callCounts[name])
+// injectAt counts a call and starts what the schedule has others do before it.
+// It returns the call's own fault, or noFault. Once the schedule is used up, it
+// collects the faults that a longer one could add.
+func (r *run) injectAt(c call) Fault {
+	r.calls++
+	r.callCounts[c.name]++
+	callID := c.name + " #" + strconv.Itoa(r.callCounts[c.name])
 	if len(r.pending) == 0 {
-		r.collectCandidates(callID, c)
+		r.collectCandidates(r.setup.faults, callID, c)
 		return noFault
 	}
-	i := slices.IndexFunc(r.pending, func(in injection) bool { return in.call == callID })
-	if i < 0 {
-		return noFault
-	}
-	fault := r.pending[i].fault
-	r.pending = slices.Delete(r.pending, i, i+1)
-	return fault
-}
-
-func (r *run) collectCandidates(callID string, c call) {
-	for _, fault := range allFaults {
-		if !slices.Contains(r.setup.skip, fault) && r.faultApplies(fault, c) {
-			r.candidates = append(r.candidates, injection{fault: fault, call: callID})
+	own, last := noFault, noFault
+	for _, in := range slices.Clone(r.pending) {
+		if in.call != callID || slices.Contains(optionalFaults, in.fault) && !r.canStart(in) {
+			continue
+		}
+		r.pending = slices.DeleteFunc(r.pending, func(other injection) bool { return other == in })
+		r.timeline.Mark()
+		r.noteTrigger(in, c)
+		last = in.fault
+		if in.fault.strikesTheCall() {
+			own = in.fault
+		} else if r.canStart(in) {
+			r.startActor(in)
 		}
 	}
+	// Another worker may also come in between what an actor has just done and this call.
+	if len(r.pending) == 0 && own == noFault && last != Interleave && r.setup.tries(Interleave) {
+		r.collectCandidates([]Fault{Interleave}, callID, c)
+	}
+	return own
 }
 
-// faultApplies reports whether a fault would do anything at a call.
-func (r *run) faultApplies(fault Fault, c call) bool {
-	switch fault {
-	case CrashBefore, CrashAfter, Fail:
-		return true
-	case LoseReply:
-		return c.writes
-	case Stale:
-		return c.missableChanges != nil && c.missableChanges() > 0
-	case VeryStale:
-		return c.missableChanges != nil && c.missableChanges() > 1
-	default:
-		return r.actorCanStart(fault)
-	}
+// injectAtRest is injectAt for the moment when the controllers have settled. It
+// reports whether anything was started.
+func (r *run) injectAtRest() bool {
+	before := len(r.pending)
+	r.injectAt(call{place: atRest, name: "rest"})
+	return len(r.pending) < before
 }

@@ -2,106 +2,81 @@ package deletetest
 
 import (
 	"errors"
-	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
-	"github.com/safedelete/safedelete/internal/report"
+	"github.com/safedelete/safedelete/deletetest/internal/timeline"
+	"github.com/safedelete/safedelete/errclass"
 )
 
 var (
-	errCloud   = errors.New("deletetest: injected failure")
-	errAPI     = apierrors.NewServiceUnavailable("deletetest: injected failure")
-	errCrashed = errors.New("deletetest: the process has crashed")
+	errCloud     = errors.New("deletetest: injected failure")
+	errAPI       = apierrors.NewServiceUnavailable("deletetest: injected failure")
+	errCrashed   = errors.New("deletetest: the process has crashed")
+	errThrottled = errclass.Mark(errors.New("deletetest: over the quota"), errclass.Throttled)
 )
 
-// call describes an API or cloud call.
-type call struct {
-	name    string
-	writes  bool
-	deletes bool  // It is a Hook.Delete.
-	failure error // What it returns when a fault makes it fail.
-	// missableChanges returns how many changes a cached read could miss. It is
-	// nil for other calls.
-	missableChanges func() int
-	// afterCall runs once the call is in the timeline, if it was made. Optional.
-	afterCall func()
+// faultNotes end the timeline's line for a call that was made.
+var faultNotes = map[Fault]string{
+	CrashAfter:   ", then a CRASH",
+	StaleRestart: ", then a CRASH",
+	LoseReply:    ", but the REPLY IS LOST",
+	Stale:        ", STALE",
+	VeryStale:    ", VERY STALE",
 }
 
-func (c call) runAfterCall() {
-	if c.afterCall != nil {
-		c.afterCall()
-	}
-}
-
-// intercept makes a call, with the fault that the schedule has for it. Do is
-// given that fault, so that a cached read knows to be stale.
+// intercept makes a call, with the faults that the schedule has for it. Do is
+// given the call's own fault, so that a cached read knows to be stale.
 func (r *run) intercept(c call, do func(Fault) error) error {
 	if r.hung.Load() {
 		return errCrashed
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.process == nil || r.process.pass == nil { // A constructor or a mapper is calling.
+	p := r.process
+	if p != nil && p.crashed {
+		return errCrashed
+	}
+	if p == nil || p.pass == nil { // A constructor or a mapper is calling.
 		err := do(noFault)
 		c.runAfterCall()
 		return err
 	}
-	currentPass := r.process.pass
-	if currentPass.crashed {
+
+	fault := r.injectAt(c)
+	if p.crashed { // Under another worker.
 		return errCrashed
 	}
-
-	// A semicolon separates the faults of a Replay.
-	name := strings.ReplaceAll(strings.TrimSpace(c.name), ";", ",")
-	fault := r.chooseFault(name, c)
-	if r.actorCanStart(fault) {
-		r.startActor(fault)
-	}
-
-	switch fault {
-	case CrashBefore:
-		r.addToTimeline("  CRASH before %s", name)
-		currentPass.crash()
+	r.notePassCall(c)
+	stack := timeline.Capture(c.place == toCloud)
+	switch {
+	case fault == CrashBefore:
+		r.timeline.AddResult("CRASH before "+c.name, nil, "", stack)
+		p.crash()
 		return errCrashed
-	case Fail:
-		r.addToTimeline("  %s: FAILS", name)
-		return c.failure
+	case fault == Fail:
+		r.timeline.AddResult(c.name, nil, ": FAILS", stack)
+		return c.failure()
+	case c.place == toCloud && r.isOverQuota():
+		r.timeline.AddResult(c.name, nil, ": THROTTLED", stack)
+		return errThrottled
 	}
 
 	err := do(fault)
-	r.addToTimeline("  %s", describeCall(name, err, fault))
-	if c.deletes {
-		r.cloudDeletes++
-		r.checkCloudDelete(name)
+	r.timeline.AddResult(c.name, err, faultNotes[fault], stack)
+	if c.place == toCloud {
+		r.checkCloudCall(c)
 	}
 	c.runAfterCall()
 
 	switch fault {
-	case CrashAfter:
-		currentPass.crash()
+	case CrashAfter, StaleRestart:
+		p.restartsStale = fault == StaleRestart
+		p.crash()
 		return errCrashed
 	case LoseReply:
-		return c.failure
+		return c.failure()
+	default:
+		return err
 	}
-	return err
-}
-
-// describeCall gives the timeline's line for a call that was made.
-func describeCall(name string, err error, fault Fault) string {
-	line := name
-	if err != nil {
-		line += ": " + report.Cut(err.Error(), 120)
-	}
-	switch fault {
-	case CrashAfter:
-		line += ", then a CRASH"
-	case LoseReply:
-		line += ", but the REPLY IS LOST"
-	case Stale:
-		line += ", STALE"
-	case VeryStale:
-		line += ", VERY STALE"
-	}
-	return line
 }

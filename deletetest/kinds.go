@@ -1,6 +1,7 @@
 package deletetest
 
 import (
+	"regexp"
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -20,6 +21,14 @@ type identity struct {
 }
 
 func (id identity) String() string { return id.kind.Kind + " " + id.key.Name }
+
+// label names an object as the target of a fault. It has the namespace only where there are several.
+func (s *setup) label(id identity) string {
+	if len(s.namespaces) > 1 && id.key.Namespace != "" {
+		return id.kind.Kind + "/" + id.key.String()
+	}
+	return id.kind.Kind + "/" + id.key.Name
+}
 
 func (s *setup) identify(obj client.Object) identity {
 	return identity{kind: s.kindOf(obj), key: client.ObjectKeyFromObject(obj)}
@@ -66,4 +75,17 @@ func (s *setup) emptyItem(list client.ObjectList) client.Object {
 	}
 	item.GetObjectKind().SetGroupVersionKind(gvk)
 	return item
+}
+
+var word = regexp.MustCompile(`[\w.-]+`)
+
+// withoutSiblingNames puts a star for the name of any object that shares its
+// kind with another, since a bug is the same whichever of them shows it.
+func (s *setup) withoutSiblingNames(text string) string {
+	return word.ReplaceAllStringFunc(text, func(name string) string {
+		if s.siblingNames.Has(name) {
+			return "*"
+		}
+		return name
+	})
 }

@@ -17,7 +17,7 @@ func (s *setup) newMapper() meta.RESTMapper {
 		}
 	}
 	versions := s.scheme.PrioritizedVersionsAllGroups()
-	for _, obj := range s.allObjects() {
+	for _, obj := range slices.Concat(s.allObjects(), s.late) {
 		gvk := s.kindOf(obj)
 		scopes[gvk] = meta.RESTScopeNamespace
 		if obj.GetNamespace() == "" {

@@ -1,59 +1,133 @@
 package deletetest
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/safedelete/safedelete/internal/object"
 )
 
 // process is the controllers from one start to the next crash.
 type process struct {
-	controllers []Controller
+	// passContext ends with the process.
+	passContext context.Context
+	stop        context.CancelFunc
+
+	controllers []*controller
 	indexes     indexes
 	queue       []queueItem
 	timers      []timer
-	pass        *pass // Nil between passes.
+	pass        *pass   // Nil between passes.
+	heldUp      *pass   // That of the first worker, while a second runs.
+	lastPasses  []*pass // Of each item.
+
+	crashed       bool
+	restartsStale bool
 
 	// These are positions in the history.
-	startedAt int                             // Its length at the start.
+	startedAt int                             // Where its cache started.
 	readUpTo  map[schema.GroupVersionKind]int // How far the cache of a kind has been seen to get.
+	frozenAt  map[schema.GroupVersionKind]int // Where the cache of a kind has stopped for good.
 	delivered int                             // How many changes have become events.
+	lastWrite int                             // That of the last change that it made, or 0.
+
+	// laggingPasses is how many more passes read the cache as it was at startedAt.
+	laggingPasses int
 }
 
-// newProcess returns a process whose cache starts at a position in the history.
-func newProcess(position int) *process {
-	return &process{
+// controller is a Controller in a process.
+type controller struct {
+	Controller
+	kind         schema.GroupVersionKind
+	watchedKinds sets.Set[schema.GroupKind]
+	sources      *runningSources
+	// sourceRequests is what the sources have made of each change.
+	sourceRequests map[change][]delayedRequest
+}
+
+// crash makes the rest of its passes, deferred functions included, have no effect.
+func (p *process) crash() {
+	p.crashed = true
+	p.stop()
+	if p.restartsStale {
+		p.lastWrite = min(p.lastWrite, p.pass.changesAtStart)
+	}
+}
+
+func (p *process) reconciles(kind schema.GroupVersionKind) bool {
+	return slices.ContainsFunc(p.controllers, func(c *controller) bool { return c.kind == kind })
+}
+
+// restartProcess follows a crash.
+func (r *run) restartProcess() {
+	if !r.process.restartsStale {
+		r.addToTimeline("the process starts again")
+		r.startProcess(len(r.history.changes))
+		return
+	}
+	r.addToTimeline("the process starts again, with a STALE cache")
+	r.startProcess(r.process.lastWrite)
+	r.process.laggingPasses = len(r.process.queue)
+}
+
+// startProcess builds the controllers, with a cache at a position in the
+// history. As informers do, it sends them a creation event for every object.
+func (r *run) startProcess(position int) {
+	p := &process{
 		indexes:   indexes{},
 		startedAt: position,
 		readUpTo:  map[schema.GroupVersionKind]int{},
+		frozenAt:  map[schema.GroupVersionKind]int{},
 		delivered: position,
 	}
-}
-
-// startProcess builds the controllers and, as informers do when they start,
-// sends them a creation event for every object.
-func (r *run) startProcess() {
-	r.process = newProcess(len(r.history.changes))
-	controllers, err := r.system.newControllers(Env{
-		Client:    cachedClient{Client: r.backend, run: r},
-		APIReader: liveReader{run: r},
-		Indexer:   indexer{run: r, indexes: r.process.indexes},
-	})
-	if err == nil {
-		err = r.setup.validateControllers(controllers)
-	}
-	if err != nil {
+	p.passContext, p.stop = context.WithCancel(r.controllerContext())
+	r.process = p
+	if err := r.startControllers(); err != nil {
 		r.recordError(fmt.Errorf("Controllers: %w", err))
 		return
 	}
-	r.process.controllers = controllers
-	for _, obj := range slices.Backward(r.existingObjects()) {
-		r.enqueueForChange(change{id: r.setup.identify(obj), after: obj})
+	for _, c := range r.history.creationsAt(position) {
+		r.enqueueForChange(c)
 	}
+}
+
+func (r *run) startControllers() error {
+	env, err := r.newEnv()
+	if err != nil {
+		return err
+	}
+	var controllers []Controller
+	r.unlocked(func() { controllers, err = r.system.newControllers(env) })
+	if err != nil {
+		return err
+	}
+	if err := r.setup.validateControllers(controllers); err != nil {
+		return err
+	}
+	for _, described := range controllers {
+		c := &controller{Controller: described, kind: r.setup.kindOf(described.For), sourceRequests: map[change][]delayedRequest{}}
+		r.unlocked(func() { c.sources, err = startSources(r.process.passContext, described.Sources) })
+		if err != nil {
+			return err
+		}
+		c.watchedKinds = c.sources.kinds().Insert(c.kind.GroupKind())
+		for _, watch := range c.Watches {
+			c.watchedKinds.Insert(r.setup.kindOf(watch.Kind).GroupKind())
+		}
+		r.process.controllers = append(r.process.controllers, c)
+	}
+	return nil
+}
+
+func (r *run) newEnv() (Env, error) {
+	c, err := r.newClient()
+	fields := indexer{run: r, indexes: r.process.indexes}
+	return Env{Client: c, APIReader: liveReader{run: r}, Indexer: fields, Cache: newInformerCache(r.setup, c, fields)}, err
 }
 
 func (s *setup) validateControllers(controllers []Controller) error {
@@ -64,6 +138,9 @@ func (s *setup) validateControllers(controllers []Controller) error {
 		watchesUnknownKind := slices.ContainsFunc(c.Watches, func(w Watch) bool { return !s.hasKind(w.Kind) })
 		if object.IsNil(c.Reconciler) || !s.hasKind(c.For) || watchesUnknownKind {
 			return errors.New("a Controller needs a Reconciler, and kinds that are in the Scheme")
+		}
+		if slices.ContainsFunc(c.Sources, object.IsNil) {
+			return errors.New("one of the Sources is nil")
 		}
 	}
 	return nil

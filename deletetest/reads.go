@@ -16,17 +16,23 @@ import (
 type liveReader struct{ run *run }
 
 func (l liveReader) Get(ctx context.Context, key client.ObjectKey, obj client.Object, opts ...client.GetOption) error {
-	id := identity{kind: l.run.setup.kindOf(obj), key: key}
-	c := call{name: "get " + id.String() + " live", failure: errAPI}
+	c := apiCall(toServer, "get", l.run.setup.kindOf(obj), key.Name+" live")
 	return l.run.intercept(c, func(Fault) error { return l.run.backend.Get(ctx, key, obj, opts...) })
 }
 
 func (l liveReader) List(ctx context.Context, list client.ObjectList, opts ...client.ListOption) error {
-	c := call{name: "list " + l.run.setup.itemKind(list).Kind + " live", failure: errAPI}
+	c := apiCall(toServer, "list", l.run.setup.itemKind(list), "live")
 	return l.run.intercept(c, func(Fault) error { return l.run.backend.List(ctx, list, opts...) })
 }
 
-// cachedClient is Env.Client.
+// cachedRead can fail only if it is unstructured, since a manager's client by default sends those to the server.
+func cachedRead(verb string, kind schema.GroupVersionKind, name string, into runtime.Object) call {
+	c := apiCall(toCache, verb, kind, name)
+	_, c.canFail = into.(runtime.Unstructured)
+	return c
+}
+
+// cachedClient is Env.Client. The client that it embeds serves only what it cannot override.
 type cachedClient struct {
 	client.Client
 	run *run
@@ -37,12 +43,13 @@ func (c cachedClient) Get(_ context.Context, key client.ObjectKey, obj client.Ob
 	if err != nil {
 		return err
 	}
-	id := identity{kind: gvk, key: key}
-	return c.run.readCache("get "+id.String(), gvk, func(cached []client.Object) error {
+	return c.run.readCache(cachedRead("get", gvk, key.Name, obj), func(cached []client.Object) error {
 		for _, item := range cached {
 			clusterScoped := item.GetNamespace() == ""
 			if item.GetName() == key.Name && (clusterScoped || item.GetNamespace() == key.Namespace) {
-				return object.Assign(obj, item)
+				err := object.Assign(obj, item)
+				obj.GetObjectKind().SetGroupVersionKind(gvk) // As a manager's cache does.
+				return err
 			}
 		}
 		return apierrors.NewNotFound(schema.GroupResource{Group: gvk.Group, Resource: gvk.Kind}, key.Name)
@@ -56,7 +63,7 @@ func (c cachedClient) List(_ context.Context, list client.ObjectList, opts ...cl
 	gvk := c.run.setup.itemKind(list)
 	options := (&client.ListOptions{}).ApplyOptions(opts)
 	like := c.run.setup.emptyItem(list)
-	return c.run.readCache("list "+gvk.Kind, gvk, func(cached []client.Object) error {
+	return c.run.readCache(cachedRead("list", gvk, "", list), func(cached []client.Object) error {
 		var items []runtime.Object
 		for _, item := range cached {
 			selected, err := c.run.process.indexes.matches(gvk, options, item)
@@ -64,7 +71,9 @@ func (c cachedClient) List(_ context.Context, list client.ObjectList, opts ...cl
 				return err
 			}
 			if selected {
-				items = append(items, c.run.convertLike(like, item))
+				converted := c.run.convertLike(like, item)
+				converted.GetObjectKind().SetGroupVersionKind(gvk)
+				items = append(items, converted)
 			}
 		}
 		return meta.SetList(list, items)

@@ -2,8 +2,8 @@ package deletetest
 
 import (
 	"fmt"
-	"slices"
-	"strings"
+
+	"github.com/safedelete/safedelete/deletetest/internal/timeline"
 )
 
 // Problem is a broken promise.
@@ -23,6 +23,8 @@ const (
 	// CreatedTwice means that the cloud holds two equal entries, or more than
 	// it ever did in the clean run.
 	CreatedTwice Problem = "created twice"
+	// DeletedTooMuch means that the deletion of one object took a resource that others need.
+	DeletedTooMuch Problem = "deleted too much"
 	// NeverSettles means that reconciles go on without any time passing.
 	NeverSettles Problem = "never settles"
 	// Panicked means that a reconciler panicked.
@@ -33,8 +35,12 @@ const (
 type Report struct {
 	// Schedules is how many runs there were.
 	Schedules int
-	// Violations has the shortest run that shows each problem found.
+	// Violations has the shortest run for each cause found.
 	Violations []Violation
+	// Accepted has those whose cause is in [Config.Accept] instead.
+	Accepted []Violation
+	// NotTried are the faults of [Config.AllFaults] that had no place in this Config.
+	NotTried []Fault
 }
 
 // Violation is one run that shows a problem.
@@ -42,43 +48,19 @@ type Violation struct {
 	Problem Problem
 	// Detail says which object or resource.
 	Detail string
+	// Cause names the problem, what it concerns and the faults that it takes,
+	// for [Config.Accept]. It has no IDs, counts or line numbers.
+	Cause string
 	// Timeline is what happened, up to the problem.
 	Timeline []string
 	// Replay is the [Config.Replay] that repeats the run.
 	Replay string
 
-	faults int
+	prelude int // How many lines of the Timeline come before any fault or deletion.
 }
 
 // String gives the whole failure, for a person to read.
 func (v Violation) String() string {
-	return fmt.Sprintf("%s: %s\n\n%s\n\nTo repeat just this run, set Replay: %q", v.Problem, v.Detail, formatTimeline(v.Timeline), v.Replay)
-}
-
-// formatTimeline indents a timeline, and leaves out the middle of a long one.
-func formatTimeline(lines []string) string {
-	const head, tail = 50, 30
-	if omitted := len(lines) - head - tail; omitted > 0 {
-		gap := fmt.Sprintf("(%d more lines)", omitted)
-		lines = slices.Concat(lines[:head], []string{gap}, lines[len(lines)-tail:])
-	}
-	return "  " + strings.Join(lines, "\n  ")
-}
-
-// add keeps v if it is the first of its problem, or the shortest.
-func (r *Report) add(v Violation) {
-	i := slices.IndexFunc(r.Violations, func(known Violation) bool { return known.Problem == v.Problem })
-	if i < 0 {
-		r.Violations = append(r.Violations, v)
-	} else if v.shorterThan(r.Violations[i]) {
-		r.Violations[i] = v
-	}
-}
-
-// shorterThan compares the number of faults, and then the timelines.
-func (v Violation) shorterThan(other Violation) bool {
-	if v.faults != other.faults {
-		return v.faults < other.faults
-	}
-	return len(v.Timeline) < len(other.Timeline)
+	return fmt.Sprintf("%s: %s\n\n%s\n\nTo repeat just this run, set Replay: %q\nTo live with it, add to Accept: %q",
+		v.Problem, v.Detail, timeline.Format(v.Timeline, v.prelude), v.Replay, v.Cause)
 }

@@ -8,95 +8,122 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/safedelete/safedelete/deletetest/internal/timeline"
 )
 
 // run is one schedule being played.
 type run struct {
-	setup     *setup
-	schedule  schedule
-	cleanPeak int             // The most resources in the clean run, or 0 if that is not known.
-	ctx       context.Context // Of the kit's own requests.
-	clock     *virtualClock
+	setup      *setup
+	schedule   schedule
+	references references
+	// only, if set, are the objects to create. The run then ends when it has provisioned them.
+	only  []client.Object
+	ctx   context.Context // Of the kit's own requests.
+	clock *virtualClock
 
 	// playScenario sets these, since it takes the user's code to make a cloud.
 	backend  client.Client
 	system   system
 	baseline []string // The inventory of the new cloud.
 
-	// mu puts the calls of a reconciler's goroutines in one order.
-	mu         sync.Mutex
-	history    *history
-	actors     actors
-	process    *process
-	callCounts map[string]int // By description.
-	pending    schedule       // The faults still to be injected.
-	candidates []injection    // What could be injected after the last fault.
+	// mu guards all that follows. The kit holds it, except while it calls the controllers' code.
+	mu            sync.Mutex
+	history       *history
+	actors        actors
+	process       *process
+	heartbeatsNow int // Since time last passed.
 
-	done chan error  // Has room for the run's goroutine and a pass's watchdog.
-	hung atomic.Bool // A pass has outlived its timeout, and may still be running.
+	objectIDs       []identity          // Config.Objects, and late ones that have joined them.
+	goesWithObjects sets.Set[types.UID] // Those, and what controllers have made and given them to own.
+	orphaning       sets.Set[types.UID] // Objects whose delete leaves what they own.
+	wasGuarded      bool                // One of the Objects was deleted with a controller's finalizer on it.
 
-	timeline      []string
-	peakResources int
-	cloudDeletes  int // Calls of Hook.Delete.
-	violation     *Violation
-	err           error
+	calls                     int
+	callCounts                map[string]int // By description.
+	passCounts                passCounts
+	triggers, impliedTriggers sets.Set[string]
+	timeline                  timeline.Timeline
+	runResult
+
+	done chan runResult // Takes the first of the run's goroutine and a pass's watchdog.
+	hung atomic.Bool    // A pass has outlived its timeout, and may still be running.
 }
 
-// runResult is what a run leaves behind. Its fields are those of the run.
+// runResult is what a run leaves behind.
 type runResult struct {
-	pending       schedule
-	candidates    []injection
-	timeline      []string
-	peakResources int
-	cloudDeletes  int
-	violation     *Violation
-	err           error
+	pending    schedule    // The faults still to be injected.
+	candidates []candidate // What could be injected after the last fault.
+
+	provisioning *provisioning // Nil if the run ended before it first settled.
+	peak         []string      // The inventory at its largest.
+	cloudDeletes int           // Calls of Hook.Delete.
+	finding      *finding
+	abandoned    bool // The schedule has turned out to be impossible.
+	err          error
 }
 
-func newRun(ctx context.Context, s *setup, faults schedule, cleanPeak int) *run {
+// provisioning is how a run stood when it first settled.
+type provisioning struct {
+	resources []string
+	failed    *pass // The last pass of an object, if it returned an error.
+	timeline  timeline.Timeline
+}
+
+func newRun(ctx context.Context, s *setup, faults schedule, known references) *run {
 	return &run{
-		setup:      s,
-		schedule:   faults,
-		cleanPeak:  cleanPeak,
-		ctx:        ctx,
-		clock:      newClock(),
-		history:    newHistory(),
-		callCounts: map[string]int{},
-		pending:    slices.Clone(faults),
-		done:       make(chan error, 2),
+		setup:           s,
+		schedule:        faults,
+		references:      known,
+		ctx:             ctx,
+		clock:           newClock(),
+		history:         newHistory(),
+		objectIDs:       s.objectIDs,
+		goesWithObjects: sets.New[types.UID](),
+		orphaning:       sets.New[types.UID](),
+		callCounts:      map[string]int{},
+		passCounts:      passCounts{},
+		triggers:        sets.New[string](),
+		impliedTriggers: sets.New[string](),
+		runResult:       runResult{pending: slices.Clone(faults)},
+		done:            make(chan runResult, 1),
 	}
 }
 
 // play plays the run in a goroutine of its own, so that a pass that hangs can be left behind.
 func (r *run) play() runResult {
 	go func() {
-		err := errors.New("the run's goroutine was ended, as by t.Fatal")
-		defer func() { r.done <- err }()
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		result := runResult{err: errors.New("the run's goroutine was ended, as by t.Fatal")}
+		defer func() { r.finish(result) }()
 		r.playScenario()
-		r.cleanUpServer()
-		err = nil
+		r.cleanUp()
+		result = r.runResult
 	}()
-	err := <-r.done
-	if err != nil {
-		return runResult{err: err} // A hung pass may still be writing to r.
-	}
-	return runResult{
-		pending:       r.pending,
-		candidates:    r.candidates,
-		timeline:      r.timeline,
-		peakResources: r.peakResources,
-		cloudDeletes:  r.cloudDeletes,
-		violation:     r.violation,
-		err:           r.err,
+	return <-r.done
+}
+
+func (r *run) finish(result runResult) {
+	select {
+	case r.done <- result:
+	default:
 	}
 }
 
-func (r *run) hasEnded() bool { return r.violation != nil || r.err != nil }
-
-func (r *run) addToTimeline(format string, args ...any) {
-	r.timeline = append(r.timeline, fmt.Sprintf(format, args...))
+// unlocked calls the controllers' code, which may call back.
+func (r *run) unlocked(do func()) {
+	r.mu.Unlock()
+	defer r.mu.Lock()
+	do()
 }
+
+func (r *run) hasEnded() bool { return r.finding != nil || r.err != nil || r.abandoned }
+
+func (r *run) addToTimeline(format string, args ...any) { r.timeline.Add(fmt.Sprintf(format, args...)) }
 
 // recordError ends the run with the first failure of the kit's own. It ignores nil.
 func (r *run) recordError(err error) {

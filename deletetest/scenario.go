@@ -1,14 +1,21 @@
 package deletetest
 
-import "context"
+import (
+	"context"
+	"slices"
+)
 
 // playScenario is the story of every run: create, settle, delete, settle.
 func (r *run) playScenario() {
 	r.backend = r.setup.newBackend(r.clock.Now)
-	r.system = r.setup.newSystem(&Hook{run: r})
+	r.unlocked(func() { r.system = r.setup.newSystem(&Hook{run: r}) })
 	r.baseline = r.system.inventory()
-	r.createOwnersFirst(r.setup.allObjects())
-	r.startProcess()
+	if r.only != nil {
+		r.createOwnersFirst(r.only)
+	} else {
+		r.createOwnersFirst(r.setup.allObjects())
+	}
+	r.startProcess(len(r.history.changes))
 
 	maxIdleRounds := usualIdleRounds
 	for !r.hasEnded() {
@@ -19,33 +26,54 @@ func (r *run) playScenario() {
 		if r.hasEnded() {
 			return
 		}
-		advanced := r.advanceActors()
+		r.noteRest()
+		if r.only != nil {
+			return
+		}
+		advanced := r.injectAtRest() || r.advanceActors()
+		held := r.heldObjects()
 		switch {
 		case advanced:
 			maxIdleRounds = usualIdleRounds
 		case r.actors.moveStarted():
 			return // The move is complete, and the resources are the other copy's.
-		case len(r.remainingObjects()) == 0:
+		case len(held) == 0:
 			r.checkLeak()
 			return
 		case maxIdleRounds < stuckIdleRounds:
 			maxIdleRounds = stuckIdleRounds
+		case r.mayWaitForWhatWasForced():
+			return
 		default:
-			r.reportStuck()
+			r.reportStuck(held)
 		}
 	}
 }
 
-// cleanUpServer leaves a real server as the run found it.
-func (r *run) cleanUpServer() {
+// noteRest is called whenever the controllers have settled.
+func (r *run) noteRest() {
+	r.actors.replaced = false
+	if r.provisioning != nil {
+		return
+	}
+	r.provisioning = &provisioning{resources: r.cloudResources(), timeline: r.timeline}
+	passes := r.process.lastPasses
+	if i := slices.IndexFunc(passes, func(last *pass) bool { return last.err != nil }); i >= 0 {
+		r.provisioning.failed = passes[i]
+	}
+}
+
+// cleanUp stops the process, and leaves a real server as the run found it.
+func (r *run) cleanUp() {
+	r.process.stop()
 	if r.setup.server == nil {
 		return
 	}
-	violation := r.violation
+	found := r.finding
 	r.ctx = context.WithoutCancel(r.ctx)
 	r.actors = actors{}
 	for _, obj := range r.existingObjects() {
 		r.forceDeleteObject(obj)
 	}
-	r.violation = violation // What these removals leave behind is no finding.
+	r.finding = found // What these removals leave behind is no finding.
 }

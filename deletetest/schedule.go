@@ -10,7 +10,16 @@ import (
 // among equal ones, which other calls and their order do not change.
 type injection struct {
 	fault Fault
-	call  string
+	// target is an object's label or, for Vanish, a place in the sorted inventory.
+	target string
+	call   string
+}
+
+func (in injection) String() string {
+	if in.target == "" {
+		return string(in.fault) + " at " + in.call
+	}
+	return string(in.fault) + " " + in.target + " at " + in.call
 }
 
 // schedule is the faults of one run.
@@ -26,7 +35,7 @@ func (s schedule) String() string {
 	}
 	parts := make([]string, len(s))
 	for i, in := range s {
-		parts[i] = string(in.fault) + " at " + in.call
+		parts[i] = in.String()
 	}
 	return strings.Join(parts, "; ")
 }
@@ -40,10 +49,14 @@ func parseSchedule(text string) (s schedule, err error) {
 		return nil, nil
 	}
 	for part := range strings.SplitSeq(text, ";") {
-		fault, call, ok := strings.Cut(part, " at ")
-		in := injection{fault: Fault(strings.ToLower(strings.TrimSpace(fault))), call: strings.TrimSpace(call)}
-		if !ok || !slices.Contains(allFaults, in.fault) {
+		what, call, ok := strings.Cut(part, " at ")
+		fault, target, _ := strings.Cut(strings.TrimSpace(what), " ")
+		in := injection{fault: Fault(strings.ToLower(fault)), target: strings.TrimSpace(target), call: strings.TrimSpace(call)}
+		switch {
+		case !ok || !slices.Contains(allFaults, in.fault) || in.target != "" && !in.fault.hasTarget():
 			return nil, fmt.Errorf(`Replay: %q is not "FAULT at CALL" with one of %v`, part, allFaults)
+		case in.target == "" && in.fault.hasTarget():
+			return nil, fmt.Errorf(`Replay: %q is not "%s TARGET at CALL"`, part, in.fault)
 		}
 		s = append(s, in)
 	}

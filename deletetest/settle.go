@@ -18,13 +18,13 @@ func (r *run) settle(maxIdleRounds int) {
 	const maxRounds = 100 // For controllers that change something on every poll.
 	idleRounds := 0
 	for range maxRounds {
-		changesBefore := len(r.history.changes)
+		progressBefore := r.history.progress
 		resourcesBefore := r.cloudResources()
 		r.drainQueue()
 		if r.hasEnded() || len(r.process.timers) == 0 {
 			return
 		}
-		changed := len(r.history.changes) != changesBefore || !slices.Equal(resourcesBefore, r.cloudResources())
+		changed := r.history.progress != progressBefore || !slices.Equal(resourcesBefore, r.cloudResources())
 		if changed {
 			idleRounds = 0
 		} else {
@@ -33,9 +33,22 @@ func (r *run) settle(maxIdleRounds int) {
 		if idleRounds > maxIdleRounds {
 			return
 		}
-		r.clock.advance(timeStep(idleRounds))
+		r.clock.advance(r.nextTimeStep(idleRounds))
+		r.heartbeatsNow = 0
 		r.process.enqueueDueTimers(r.clock.Now())
 	}
+}
+
+// nextTimeStep does not leap past a requeue while the cloud throttles. Work is
+// then spread over many passes, and a controller may forget it after a while.
+func (r *run) nextTimeStep(idleRounds int) time.Duration {
+	const shortRounds = 3
+	step := timeStep(idleRounds)
+	if r.actors.quota == nil || idleRounds <= shortRounds {
+		return step
+	}
+	next := slices.MinFunc(r.process.timers, func(a, b timer) int { return a.due.Compare(b.due) })
+	return min(step, max(timeStep(shortRounds), next.due.Sub(r.clock.Now())))
 }
 
 // timeStep grows fourfold with each idle round, from about 2 seconds to about 2
@@ -55,18 +68,19 @@ func (r *run) drainQueue() {
 	maxPasses := 100 * len(r.history.created)
 	for passes := 0; !r.hasEnded(); passes++ {
 		p := r.process // A crash replaces it.
-		for p.delivered < len(r.history.changes) {
-			r.enqueueForChange(r.history.changes[p.delivered])
-			p.delivered++
-		}
-		if len(p.queue) == 0 {
+		r.deliverEvents()
+		if len(p.queue) == 0 || r.hasEnded() {
 			return
 		}
 		if passes == maxPasses {
-			r.reportViolation(NeverSettles, "%d reconciles in a row, each started by the writes of another", passes)
+			r.reportLoop(passes)
 			return
 		}
 		item := p.dequeue()
 		r.runPass(item)
+		p.laggingPasses = max(p.laggingPasses-1, 0)
+		if p.crashed && !r.hasEnded() {
+			r.restartProcess()
+		}
 	}
 }

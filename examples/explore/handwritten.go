@@ -28,14 +28,19 @@ var poll = ctrl.Result{RequeueAfter: time.Second}
 // serverReconciler keeps a server, as providers do by hand.
 type serverReconciler struct {
 	client.Client
-	cloud *memcloud.Cloud
-	bug   bug
+	secrets client.Reader
+	cloud   *memcloud.Cloud
+	bug     bug
 }
 
 func handWritten(b bug) builder {
 	return func(env deletetest.Env, cloud *memcloud.Cloud) (controllers, error) {
 		filter := predicate.Or[client.Object](predicate.GenerationChangedPredicate{}, predicate.AnnotationChangedPredicate{})
-		return controllers{{For: &infrav1.CloudMachine{}, Reconciler: serverReconciler{env.Client, cloud, b}, Filter: filter}}, nil
+		r := serverReconciler{Client: env.Client, secrets: env.Client, cloud: cloud, bug: b}
+		if b == skipWithoutClient { // Only a live read can fail.
+			r.secrets = env.APIReader
+		}
+		return controllers{{For: &infrav1.CloudMachine{}, Reconciler: r, Filter: filter}}, nil
 	}
 }
 
@@ -51,7 +56,7 @@ func (r serverReconciler) Reconcile(ctx context.Context, req ctrl.Request) (ctrl
 		return ctrl.Result{}, client.IgnoreNotFound(err)
 	}
 	secret := &corev1.Secret{}
-	err := r.Get(ctx, client.ObjectKey{Namespace: m.Namespace, Name: m.Spec.CredentialsSecret}, secret)
+	err := r.secrets.Get(ctx, client.ObjectKey{Namespace: m.Namespace, Name: m.Spec.CredentialsSecret}, secret)
 	api := r.cloud.Project(string(secret.Data["project"]))
 	switch {
 	case err != nil && m.DeletionTimestamp != nil && r.bug == skipWithoutClient:

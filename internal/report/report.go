@@ -23,6 +23,9 @@ func Cut(s string, limit int) string {
 	return strings.ToValidUTF8(s[:limit-len(ellipsis)], "") + ellipsis
 }
 
+// OneLine puts a single space for each run of white space, and trims the ends.
+func OneLine(s string) string { return strings.Join(strings.Fields(s), " ") }
+
 // Few is how many items a message names.
 const Few = 5
 

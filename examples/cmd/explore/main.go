@@ -30,7 +30,7 @@ func main() {
 		report, err := deletetest.Explore(context.Background(), c.Config)
 		var found []string
 		for _, v := range report.Violations {
-			found = append(found, fmt.Sprintf("%s (%s)", v.Problem, v.Replay))
+			found = append(found, fmt.Sprintf("\n      %s (%s)", v.Cause, v.Replay))
 		}
 		fmt.Printf(row, c.Name, report.Schedules, len(found), fmt.Sprintf("%.1f", time.Since(start).Seconds()), strings.Join(found, ", "))
 		if err = errors.Join(err, c.Judge(report)); err != nil {

@@ -7,13 +7,12 @@ import (
 	"strconv"
 	"strings"
 
-	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/safedelete/safedelete/finalize/internal/annotation"
 	"github.com/safedelete/safedelete/internal/capi"
+	"github.com/safedelete/safedelete/internal/fieldpath"
 )
 
 // Object is any Kubernetes object.
@@ -61,23 +60,7 @@ func (r InputRules) Same(a, b Object) bool { return r.Digest(a) == r.Digest(b) }
 
 // ChangedPaths names the fields in which two inputs differ, in order, and none of their values.
 func (r InputRules) ChangedPaths(a, b Object) []string {
-	paths := changedPaths("", r.inputOf(a), r.inputOf(b))
-	slices.Sort(paths)
-	return paths
-}
-
-func changedPaths(prefix string, a, b map[string]any) []string {
-	var paths []string
-	for key := range sets.KeySet(a).Union(sets.KeySet(b)) {
-		innerA, aIsObject := a[key].(map[string]any)
-		innerB, bIsObject := b[key].(map[string]any)
-		if aIsObject || bIsObject {
-			paths = append(paths, changedPaths(prefix+key+".", innerA, innerB)...)
-		} else if !equality.Semantic.DeepEqual(a[key], b[key]) {
-			paths = append(paths, prefix+key)
-		}
-	}
-	return paths
+	return fieldpath.Changed(r.inputOf(a), r.inputOf(b))
 }
 
 func (r InputRules) inputOf(original Object) map[string]any {

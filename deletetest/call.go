@@ -1,0 +1,68 @@
+package deletetest
+
+import (
+	"strings"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/safedelete/safedelete/deletetest/internal/cause"
+)
+
+// place is where a call goes.
+type place int
+
+const (
+	toServer place = iota
+	toCache
+	toCloud
+	// atRest is no call, but the moment at which the controllers have settled.
+	atRest
+)
+
+// call describes an API or cloud call.
+type call struct {
+	place place
+	name  string
+	// verb and kind are those of a call to the server or the cache.
+	verb    string
+	kind    schema.GroupVersionKind
+	writes  bool
+	deletes bool // It is a Hook.Delete.
+	// canFail is false for a read that a manager would answer from memory.
+	canFail bool
+	// afterCall runs once the call is in the timeline, if it was made. Optional.
+	afterCall func()
+}
+
+// apiCall describes a call about a kind, or with a name about one object.
+func apiCall(to place, verb string, kind schema.GroupVersionKind, name string) call {
+	return call{place: to, name: strings.TrimSpace(verb + " " + kind.Kind + " " + name), verb: verb, kind: kind, canFail: true}
+}
+
+func cloudCall(name string, writes, deletes bool) call {
+	// A semicolon separates the faults of a Replay.
+	name = strings.ReplaceAll(strings.TrimSpace("cloud: "+name), ";", ",")
+	return call{place: toCloud, name: name, writes: writes, deletes: deletes, canFail: true}
+}
+
+// subject names the call in a cause, whichever object or ID it was for.
+func (c call) subject() string {
+	if c.place == toCloud {
+		return cause.WithoutIDs(c.name)
+	}
+	return c.verb + " " + c.kind.Kind
+}
+
+// failure is what the call returns when a fault makes it fail.
+func (c call) failure() error {
+	if c.place == toCloud {
+		return errCloud
+	}
+	return errAPI
+}
+
+func (c call) runAfterCall() {
+	if c.afterCall != nil {
+		c.afterCall()
+	}
+}

@@ -1,0 +1,52 @@
+package deletetest
+
+import (
+	"slices"
+
+	"github.com/safedelete/safedelete/deletetest/internal/cause"
+	"github.com/safedelete/safedelete/deletetest/internal/timeline"
+)
+
+// finding is a problem that one run has shown.
+type finding struct {
+	problem  Problem
+	detail   string
+	cause    cause.Cause
+	schedule schedule
+	timeline timeline.Timeline
+}
+
+// shorterThan compares the number of faults, and then the timelines.
+func (f *finding) shorterThan(other *finding) bool {
+	if len(f.schedule) != len(other.schedule) {
+		return len(f.schedule) < len(other.schedule)
+	}
+	return f.timeline.Len() < other.timeline.Len()
+}
+
+func (f *finding) violation() Violation {
+	lines, prelude := f.timeline.Lines()
+	return Violation{Problem: f.problem, Detail: f.detail, Cause: f.cause.String(), Timeline: lines, Replay: f.schedule.String(), prelude: prelude}
+}
+
+// findings has the shortest run for each cause, in the order in which they were found.
+type findings []*finding
+
+func (all *findings) add(f *finding) {
+	name := f.cause.String()
+	i := slices.IndexFunc(*all, func(known *finding) bool { return known.cause.String() == name })
+	if i < 0 {
+		*all = append(*all, f)
+	} else if f.shorterThan((*all)[i]) {
+		(*all)[i] = f
+	}
+}
+
+// distinct leaves out what a simpler finding explains.
+func (all findings) distinct() findings {
+	causes := make([]cause.Cause, len(all))
+	for i, f := range all {
+		causes[i] = f.cause
+	}
+	return slices.DeleteFunc(slices.Clone(all), func(f *finding) bool { return f.cause.IsExplainedBy(causes) })
+}

@@ -1,0 +1,65 @@
+package deletetest
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"net/http"
+	"net/http/httptest"
+
+	"github.com/safedelete/safedelete/deletetest/internal/cause"
+)
+
+// Handler makes each request to a fake REST API a place for faults. A call is
+// named by its method and path, with a star for each ID, as in
+// "DELETE /v2/droplets/*". DELETE counts as [Hook.Delete]. A call that is made
+// to fail gets a 503, or a 429 if it is throttled, so turn the SDK's retries off.
+//
+// Where the method does not say what is a delete, as at AWS, use [Hook.Call] and
+// [Hook.Delete] inside the fake instead.
+func (h *Hook) Handler(cloud http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
+		reads := req.Method == http.MethodGet || req.Method == http.MethodHead
+		c := cloudCall(req.Method+" "+cause.WithoutIDs(req.URL.Path), !reads, req.Method == http.MethodDelete)
+		reply := httptest.NewRecorder()
+		err := h.intercept(c, func() error {
+			cloud.ServeHTTP(reply, req)
+			if reply.Code >= http.StatusBadRequest {
+				return fmt.Errorf("%d %s", reply.Code, http.StatusText(reply.Code))
+			}
+			return nil
+		})
+		switch {
+		case errors.Is(err, errThrottled):
+			http.Error(w, err.Error(), http.StatusTooManyRequests)
+		case errors.Is(err, errCloud), errors.Is(err, errCrashed):
+			http.Error(w, err.Error(), http.StatusServiceUnavailable)
+		default:
+			maps.Copy(w.Header(), reply.Header())
+			w.WriteHeader(reply.Code)
+			_, _ = reply.Body.WriteTo(w) // If the client has left, it does not miss the reply.
+		}
+	})
+}
+
+// Transport is [Hook.Handler] for an SDK that takes an [http.Client]. It calls
+// the fake directly, whatever the host, and opens no socket.
+func (h *Hook) Transport(cloud http.Handler) http.RoundTripper { return inProcess{h.Handler(cloud)} }
+
+type inProcess struct{ handler http.Handler }
+
+func (t inProcess) RoundTrip(req *http.Request) (*http.Response, error) {
+	served := req.Clone(req.Context())
+	if served.Body == nil { // As on a server, where it never is.
+		served.Body = http.NoBody
+	}
+	defer func() { _ = served.Body.Close() }()
+	if err := req.Context().Err(); err != nil {
+		return nil, err
+	}
+	recorder := httptest.NewRecorder()
+	t.handler.ServeHTTP(recorder, served)
+	response := recorder.Result()
+	response.Request = req
+	return response, nil
+}
