@@ -32,10 +32,9 @@ func (r *run) heldObjects() []client.Object {
 	return held
 }
 
-// mayWaitForWhatWasForced allows a controller to keep trying on what a forced removal has left in the cloud.
-func (r *run) mayWaitForWhatWasForced() bool {
-	return r.actors.forced && len(r.process.timers) > 0 && len(r.cloudResources()) > 0
-}
+// mayWaitForWhatWasForced allows a controller to keep trying after a forced
+// removal, which may have taken its credentials, or left a resource in its way.
+func (r *run) mayWaitForWhatWasForced() bool { return r.actors.forced && len(r.process.timers) > 0 }
 
 func (r *run) reportStuck(held []client.Object) {
 	stuck := symptom{problem: Stuck, manner: "with no reconcile queued", subjects: sets.New[string]()}

@@ -47,7 +47,7 @@ const (
 	// Skipping Move skips it too.
 	StaleMove Fault = "stale-move"
 	// ForceRemove strips the finalizers of one deleting object. Its resources
-	// may leak, but no other object may be left waiting for it.
+	// may leak, but no other object may be left with nothing to wake it.
 	ForceRemove Fault = "force-remove"
 	// Replace overwrites an object with its original, as kubectl replace does,
 	// which wipes its finalizers and annotations. Nothing is deleted until the

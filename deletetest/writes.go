@@ -88,7 +88,13 @@ func (r *run) interceptWrite(verb string, obj client.Object, do func() error) er
 	c := apiCall(toServer, verb, r.setup.kindOf(obj), cmp.Or(obj.GetGenerateName(), obj.GetName()))
 	c.writes = true
 	c.afterCall = func() { r.afterWrite(obj) }
-	return r.intercept(c, func(Fault) error { return do() })
+	return r.intercept(c, func(Fault) error {
+		err := do()
+		if apierrors.IsConflict(err) { // A retry may sleep, in which time a real cache catches up.
+			r.process.laggingPasses = 0
+		}
+		return err
+	})
 }
 
 func (r *run) afterWrite(obj client.Object) {
@@ -97,7 +103,7 @@ func (r *run) afterWrite(obj client.Object) {
 		return // The write has failed, and says why.
 	}
 	before, after := r.recordChange(id)
-	if before != after && r.process != nil {
+	if before != after {
 		r.process.lastWrite = len(r.history.changes) - 1
 	}
 	if before != nil && after != nil && !slices.Equal(before.GetFinalizers(), after.GetFinalizers()) {

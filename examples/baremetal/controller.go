@@ -10,8 +10,10 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller"
+	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	"github.com/safedelete/safedelete/errclass"
 	"github.com/safedelete/safedelete/errclass/cloud"
@@ -61,6 +63,9 @@ func (r *Reconciler) Init() error {
 	return errors.Join(errs[:]...)
 }
 
+// Watch is the library's source of events for this controller.
+func (r *Reconciler) Watch(informers cache.Cache) source.Source { return r.machines.Watch(informers) }
+
 // SetupWithManager registers the controller.
 func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) error {
 	r.Client, r.APIReader = mgr.GetClient(), mgr.GetAPIReader()
@@ -69,7 +74,7 @@ func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) error {
 	}
 	return ctrl.NewControllerManagedBy(mgr).
 		For(&infrav1.MetalMachine{}).
-		WatchesRawSource(r.machines.Watch(mgr.GetCache())).
+		WatchesRawSource(r.Watch(mgr.GetCache())).
 		WithOptions(controller.Options{RateLimiter: retry.RateLimiter(0)}).
 		Complete(r)
 }

@@ -67,6 +67,9 @@ func (r *Reconciler) plan(_ context.Context, m *infrav1.MetalMachine) ([]finaliz
 func (r *Reconciler) release(m *infrav1.MetalMachine, kind, id string) finalize.Step {
 	return finalize.Step{Name: kind, Delete: func(ctx context.Context) error {
 		found, err := r.maas.get(ctx, kind, id, owner(m))
+		if id != "" && errclass.IsNotFound(gone(err)) { // A pass with a stale view may have acquired another.
+			found, err = r.maas.get(ctx, kind, "", owner(m))
+		}
 		if err != nil {
 			return gone(err)
 		}

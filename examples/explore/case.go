@@ -3,6 +3,7 @@ package explore
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/safedelete/safedelete/deletetest"
@@ -33,3 +34,6 @@ func (c Case) Judge(report deletetest.Report) error {
 	}
 	return errors.Join(errs...)
 }
+
+// All returns the examples, and then the hand-written reconcilers.
+func All() []Case { return slices.Concat(Examples(), Bugs()) }

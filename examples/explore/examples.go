@@ -4,7 +4,6 @@ package explore
 
 import (
 	"net/http"
-	"net/http/httptest"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -12,6 +11,7 @@ import (
 	ipamv1 "sigs.k8s.io/cluster-api/api/ipam/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
+	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	"github.com/safedelete/safedelete/deletetest"
 	infrav1 "github.com/safedelete/safedelete/examples/api/v1alpha1"
@@ -24,7 +24,7 @@ import (
 	"github.com/safedelete/safedelete/examples/privatelink"
 	"github.com/safedelete/safedelete/examples/vpcendpoint"
 	"github.com/safedelete/safedelete/examples/vpcendpoint/fakeaws"
-	"github.com/safedelete/safedelete/pause"
+	"github.com/safedelete/safedelete/finalize"
 )
 
 const namespace = "default"
@@ -32,15 +32,15 @@ const namespace = "default"
 type (
 	objects     = []client.Object
 	controllers = []deletetest.Controller
+	sources     = []source.Source
 	builder     = func(deletetest.Env, *memcloud.Cloud) (controllers, error)
 )
-
-var clusterWatch = []deletetest.Watch{{Kind: &clusterv1.Cluster{}, Filter: pause.Predicate()}}
 
 func config(deleted, given objects, build builder) deletetest.Config[*memcloud.Cloud] {
 	return deletetest.Config[*memcloud.Cloud]{
 		Scheme: harness.Scheme(), Objects: deleted, Given: given,
 		NewCloud: newCloud, Inventory: (*memcloud.Cloud).Inventory, Controllers: build,
+		Vanish: (*memcloud.Cloud).VanishEntry,
 	}
 }
 
@@ -63,86 +63,116 @@ func inCluster(name string) metav1.ObjectMeta {
 	return metav1.ObjectMeta{Namespace: namespace, Name: name, Labels: map[string]string{clusterv1.ClusterNameLabel: "cluster"}}
 }
 
-// family returns a control plane and its two endpoints.
-func family() (parent client.Object, members objects) {
-	for _, name := range []string{"a", "b"} {
-		e := &infrav1.PrivateEndpoint{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name}}
-		e.OwnerReferences = []metav1.OwnerReference{{APIVersion: infrav1.GroupVersion.String(), Kind: "HostedControlPlane", Name: "hcp"}}
-		members = append(members, e)
-	}
-	return &infrav1.HostedControlPlane{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: "hcp"}}, members
+func endpoint(name string) *infrav1.PrivateEndpoint {
+	e := &infrav1.PrivateEndpoint{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name}}
+	e.OwnerReferences = []metav1.OwnerReference{{APIVersion: infrav1.GroupVersion.String(), Kind: "HostedControlPlane", Name: "hcp"}}
+	return e
 }
 
-// Examples returns the cases that must show no problem. The first is the machine's.
+// family returns a control plane and its two endpoints.
+func family() (parent client.Object, members objects) {
+	return &infrav1.HostedControlPlane{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: "hcp"}}, objects{endpoint("a"), endpoint("b")}
+}
+
+func withAllFaults(cfg deletetest.Config[*memcloud.Cloud], late ...client.Object) deletetest.Config[*memcloud.Cloud] {
+	cfg.AllFaults, cfg.Late = true, late
+	return cfg
+}
+
+// Examples returns the cases that must show no problem, with all faults on. The first is the machine's.
 func Examples() []Case {
 	cluster := harness.Cluster(namespace)
 	owner, m := harness.Machines(namespace, "web")
 	parent, members := family()
 	metal := &infrav1.MetalMachine{ObjectMeta: inCluster("metal"), Spec: infrav1.MetalMachineSpec{Image: "linux"}}
 	infra := &infrav1.CloudCluster{ObjectMeta: inCluster("infra"), Spec: infrav1.CloudClusterSpec{CredentialsSecret: "credentials"}}
-	secret, endpoint := harness.VPCEndpoint(namespace, "a")
+	secret, vpcEndpoint := harness.VPCEndpoint(namespace, "a")
+	pool := objects{harness.Pool(namespace), harness.Claim(namespace, "claim")}
 	return []Case{
-		{Name: "machine", Config: config(objects{m, harness.Credentials(namespace)}, objects{cluster, owner}, machines)},
-		{Name: "network", Config: config(objects{infra}, objects{cluster, harness.Credentials(namespace)}, networks)},
-		{Name: "privatelink, parent deleted", Config: config(objects{parent}, members, privateLinks)},
-		{Name: "privatelink, members deleted", Config: config(members, objects{parent}, privateLinks)},
-		{Name: "ippool", Config: config(objects{harness.Pool(namespace), harness.Claim(namespace, "claim")}, objects{cluster}, pools)},
-		{Name: "baremetal", Config: config(objects{metal}, objects{cluster}, metals)},
-		{Name: "vpcendpoint", Config: config(objects{endpoint}, objects{secret}, vpcEndpoints)},
+		{Name: "machine", Config: withAllFaults(config(objects{m, harness.Credentials(namespace)}, objects{cluster, owner}, machines))},
+		{Name: "network", Config: withAllFaults(config(objects{infra}, objects{cluster, harness.Credentials(namespace)}, networks))},
+		{Name: "privatelink, parent deleted", Config: withAllFaults(config(objects{parent}, members, privateLinks), endpoint("c"))},
+		{Name: "privatelink, members deleted", Config: withAllFaults(config(members, objects{parent}, privateLinks), endpoint("c"))},
+		{Name: "ippool", Config: withAllFaults(config(pool, objects{cluster}, pools), harness.Claim(namespace, "late"))},
+		{Name: "baremetal", Config: withAllFaults(config(objects{metal}, objects{cluster}, metals))},
+		{Name: "vpcendpoint", Config: withAllFaults(config(objects{vpcEndpoint}, objects{secret}, vpcEndpoints))},
+	}
+}
+
+// holdController restates what Hold.SetupWithManager watches.
+func holdController(hold *finalize.Hold, users client.Object) deletetest.Controller {
+	return deletetest.Controller{
+		For: &corev1.Secret{}, Reconciler: hold,
+		Watches: []deletetest.Watch{{Kind: users, Filter: predicate.GenerationChangedPredicate{}}},
 	}
 }
 
 func machines(env deletetest.Env, cloud *memcloud.Cloud) (controllers, error) {
 	r := &machine.Reconciler{Client: env.Client, APIReader: env.APIReader, Cloud: cloud}
-	err := r.Init()
+	if err := r.Init(); err != nil {
+		return nil, err
+	}
 	return controllers{
-		{For: &infrav1.CloudMachine{}, Reconciler: r, Watches: clusterWatch},
-		{For: &corev1.Secret{}, Reconciler: r.Credentials, Watches: []deletetest.Watch{{Kind: &infrav1.CloudMachine{}, Filter: predicate.GenerationChangedPredicate{}}}},
-	}, err
+		{For: &infrav1.CloudMachine{}, Reconciler: r, Sources: sources{r.Watch(env.Cache)}},
+		holdController(r.Credentials, &infrav1.CloudMachine{}),
+	}, nil
 }
 
 func networks(env deletetest.Env, cloud *memcloud.Cloud) (controllers, error) {
 	r := &network.Reconciler{Client: env.Client, APIReader: env.APIReader, Cloud: cloud}
-	return controllers{{For: &infrav1.CloudCluster{}, Reconciler: r, Watches: clusterWatch}}, r.Init()
+	if err := r.Init(); err != nil {
+		return nil, err
+	}
+	return controllers{
+		{For: &infrav1.CloudCluster{}, Reconciler: r, Sources: sources{r.Watch(env.Cache)}},
+		holdController(r.Credentials, &infrav1.CloudCluster{}),
+	}, nil
 }
 
 func privateLinks(env deletetest.Env, cloud *memcloud.Cloud) (controllers, error) {
 	// One member at a time, so that a run can be replayed exactly.
 	r := &privatelink.Reconciler{Client: env.Client, APIReader: env.APIReader, API: cloud.Project("p"), Parallelism: 1}
-	err := r.Init()
+	if err := r.Init(); err != nil {
+		return nil, err
+	}
+	notStatus := predicate.Or[client.Object](predicate.GenerationChangedPredicate{}, predicate.AnnotationChangedPredicate{})
 	return controllers{
-		{For: &infrav1.PrivateEndpoint{}, Reconciler: r, Watches: []deletetest.Watch{{Kind: &infrav1.HostedControlPlane{}, Filter: pause.Predicate()}}},
-		{For: &infrav1.HostedControlPlane{}, Reconciler: r.Siblings, Filter: predicate.GenerationChangedPredicate{}},
-	}, err
+		{For: &infrav1.PrivateEndpoint{}, Reconciler: r, Sources: sources{r.Siblings.Watch(env.Cache)}},
+		{For: &infrav1.HostedControlPlane{}, Reconciler: r.Siblings, Filter: notStatus, Watches: []deletetest.Watch{{Kind: &infrav1.PrivateEndpoint{}, Filter: notStatus}}},
+	}, nil
 }
 
 func pools(env deletetest.Env, cloud *memcloud.Cloud) (controllers, error) {
 	r := &ippool.Reconciler{Client: env.Client, APIReader: env.APIReader, API: cloud.Project("p")}
-	filter := predicate.Or(predicate.GenerationChangedPredicate{}, pause.Predicate())
-	return controllers{{For: &infrav1.FloatingIPPool{}, Reconciler: r, Filter: filter, Watches: append([]deletetest.Watch{
-		{Kind: &ipamv1.IPAddressClaim{}, Map: ippool.ToPool, Filter: filter},
-		{Kind: &ipamv1.IPAddress{}, Map: ippool.ToPool, Filter: filter},
-	}, clusterWatch...)}}, r.Init()
+	if err := r.Init(); err != nil {
+		return nil, err
+	}
+	return controllers{{For: &infrav1.FloatingIPPool{}, Reconciler: r, Filter: ippool.Filter, Sources: sources{r.Watch(env.Cache)}, Watches: []deletetest.Watch{
+		{Kind: &ipamv1.IPAddressClaim{}, Map: ippool.ToPool, Filter: ippool.Filter},
+		{Kind: &ipamv1.IPAddress{}, Map: ippool.ToPool, Filter: ippool.Filter},
+	}}}, nil
 }
 
 func metals(env deletetest.Env, cloud *memcloud.Cloud) (controllers, error) {
 	r := &baremetal.Reconciler{Client: env.Client, APIReader: env.APIReader, API: cloud.Project("p")}
-	return controllers{{For: &infrav1.MetalMachine{}, Reconciler: r, Watches: clusterWatch}}, r.Init()
+	if err := r.Init(); err != nil {
+		return nil, err
+	}
+	return controllers{{For: &infrav1.MetalMachine{}, Reconciler: r, Sources: sources{r.Watch(env.Cache)}}}, nil
 }
 
 func vpcEndpoints(env deletetest.Env, cloud *memcloud.Cloud) (controllers, error) {
+	var noHook *deletetest.Hook // The memcloud behind the handler has the hook, and knows what is a delete.
 	r := &vpcendpoint.Reconciler{
-		Client: env.Client, APIReader: env.APIReader, Endpoint: "http://127.0.0.1", HTTPClient: inProcess{fakeaws.Handler(cloud)},
+		Client: env.Client, APIReader: env.APIReader, Endpoint: "http://127.0.0.1",
+		HTTPClient: &http.Client{Transport: noHook.Transport(fakeaws.Handler(cloud))},
+	}
+	if err := r.Init(); err != nil {
+		return nil, err
 	}
 	filter := predicate.Or[client.Object](predicate.GenerationChangedPredicate{}, predicate.AnnotationChangedPredicate{})
-	return controllers{{For: &infrav1.VPCEndpoint{}, Reconciler: r, Filter: filter}}, r.Init()
-}
-
-// inProcess is an HTTP client that calls a handler, with no socket.
-type inProcess struct{ handler http.Handler }
-
-func (c inProcess) Do(req *http.Request) (*http.Response, error) {
-	recorder := httptest.NewRecorder()
-	c.handler.ServeHTTP(recorder, req)
-	return recorder.Result(), nil
+	return controllers{
+		{For: &infrav1.VPCEndpoint{}, Reconciler: r, Filter: filter, Sources: sources{r.Watch(env.Cache)}},
+		holdController(r.Credentials, &infrav1.VPCEndpoint{}),
+	}, nil
 }

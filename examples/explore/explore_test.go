@@ -9,7 +9,7 @@ import (
 )
 
 func TestSweep(t *testing.T) {
-	for _, c := range append(explore.Examples(), explore.Bugs()...) {
+	for _, c := range explore.All() {
 		t.Run(c.Name, func(t *testing.T) {
 			t.Parallel()
 			report, err := deletetest.Explore(t.Context(), c.Config)

@@ -11,10 +11,12 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	ipamv1 "sigs.k8s.io/cluster-api/api/ipam/v1beta2"
 	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
+	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	"github.com/safedelete/safedelete/errclass"
 	infrav1 "github.com/safedelete/safedelete/examples/api/v1alpha1"
@@ -26,6 +28,9 @@ import (
 
 // Finalizer is on pools, claims and addresses.
 const Finalizer = "infrastructure.example.com/floating-ip"
+
+// Filter is the controller's event filter.
+var Filter = predicate.Or(predicate.GenerationChangedPredicate{}, pause.Predicate())
 
 // +kubebuilder:rbac:groups=infrastructure.example.com,resources=floatingippools,verbs=get;list;watch;patch
 // +kubebuilder:rbac:groups=infrastructure.example.com,resources=floatingippools/status,verbs=patch
@@ -67,6 +72,11 @@ func (r *Reconciler) Init() error {
 	return errors.Join(errs[:]...)
 }
 
+// Watch is the library's source of events for this controller.
+func (r *Reconciler) Watch(informers cache.Cache) source.Source {
+	return r.pause.Watch(informers, r.poolsBeside)
+}
+
 // SetupWithManager registers the controller.
 func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) error {
 	r.Client, r.APIReader = mgr.GetClient(), mgr.GetAPIReader()
@@ -77,8 +87,8 @@ func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) error {
 		For(&infrav1.FloatingIPPool{}).
 		Watches(&ipamv1.IPAddressClaim{}, handler.EnqueueRequestsFromMapFunc(ToPool)).
 		Watches(&ipamv1.IPAddress{}, handler.EnqueueRequestsFromMapFunc(ToPool)).
-		WatchesRawSource(r.pause.Watch(mgr.GetCache(), r.poolsBeside)).
-		WithEventFilter(predicate.Or(predicate.GenerationChangedPredicate{}, pause.Predicate())).
+		WatchesRawSource(r.Watch(mgr.GetCache())).
+		WithEventFilter(Filter).
 		WithOptions(controller.Options{RateLimiter: retry.RateLimiter(0)}).
 		Complete(r)
 }

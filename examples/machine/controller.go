@@ -12,8 +12,10 @@ import (
 	"k8s.io/client-go/tools/events"
 	"sigs.k8s.io/cluster-api/util/patch"
 	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller"
+	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	infrav1 "github.com/safedelete/safedelete/examples/api/v1alpha1"
 	"github.com/safedelete/safedelete/examples/memcloud"
@@ -76,6 +78,9 @@ func (r *Reconciler) Init() (err error) {
 	return err
 }
 
+// Watch is the library's source of events for this controller.
+func (r *Reconciler) Watch(informers cache.Cache) source.Source { return r.machines.Watch(informers) }
+
 // SetupWithManager registers the controller.
 func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) error {
 	r.Client, r.APIReader, r.Recorder = mgr.GetClient(), mgr.GetAPIReader(), mgr.GetEventRecorder("cloudmachine")
@@ -87,7 +92,7 @@ func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) error {
 	}
 	return ctrl.NewControllerManagedBy(mgr).
 		For(&infrav1.CloudMachine{}).
-		WatchesRawSource(r.machines.Watch(mgr.GetCache())).
+		WatchesRawSource(r.Watch(mgr.GetCache())).
 		WithOptions(controller.Options{RateLimiter: retry.RateLimiter(0)}).
 		Complete(r)
 }

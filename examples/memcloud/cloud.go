@@ -127,6 +127,18 @@ func (c *Cloud) Vanish(id string) {
 	c.remove(c.byID[id])
 }
 
+// VanishEntry is Vanish for a resource that goes by its entry in [Cloud.Inventory].
+func (c *Cloud) VanishEntry(entry string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, r := range c.byID {
+		if r.Kind+" "+r.Name == entry {
+			c.remove(r)
+			return
+		}
+	}
+}
+
 func (c *Cloud) add(project string, r Resource) Resource {
 	if c.byID == nil {
 		c.byID, c.byName, c.neededBy = map[string]*stored{}, map[[3]string][]*stored{}, map[string]int{}

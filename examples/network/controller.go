@@ -7,9 +7,12 @@ import (
 	"context"
 	"errors"
 
+	corev1 "k8s.io/api/core/v1"
 	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller"
+	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	infrav1 "github.com/safedelete/safedelete/examples/api/v1alpha1"
 	"github.com/safedelete/safedelete/examples/memcloud"
@@ -23,13 +26,16 @@ const Finalizer = "infrastructure.example.com/network"
 // +kubebuilder:rbac:groups=infrastructure.example.com,resources=cloudclusters,verbs=get;list;watch;patch
 // +kubebuilder:rbac:groups=infrastructure.example.com,resources=cloudclusters/status,verbs=patch
 // +kubebuilder:rbac:groups=cluster.x-k8s.io,resources=clusters,verbs=get;list;watch
-// +kubebuilder:rbac:groups="",resources=secrets,verbs=get;list;watch
+// +kubebuilder:rbac:groups="",resources=secrets,verbs=get;list;watch;patch
 
 // Reconciler reconciles CloudClusters.
 type Reconciler struct {
 	Client    client.Client
 	APIReader client.Reader
 	Cloud     *memcloud.Cloud
+
+	// Credentials is set by Init. It is the reconciler of the Secrets.
+	Credentials *finalize.Hold
 
 	clusters *finalize.Finalizer[*infrav1.CloudCluster]
 }
@@ -42,8 +48,20 @@ func (r *Reconciler) Init() (err error) {
 		MarkNotReady:  true,
 		LateFinalizer: true,
 	})
+	if err != nil {
+		return err
+	}
+	r.Credentials, err = finalize.NewHold(r.clusters, finalize.HoldConfig[*infrav1.CloudCluster]{
+		Name: "infrastructure.example.com/network-credentials", Kind: &corev1.Secret{},
+		Uses: func(user *infrav1.CloudCluster) client.ObjectKey {
+			return client.ObjectKey{Name: user.Spec.CredentialsSecret}
+		},
+	})
 	return err
 }
+
+// Watch is the library's source of events for this controller.
+func (r *Reconciler) Watch(informers cache.Cache) source.Source { return r.clusters.Watch(informers) }
 
 // SetupWithManager registers the controller.
 func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) error {
@@ -51,9 +69,12 @@ func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) error {
 	if err := r.Init(); err != nil {
 		return err
 	}
+	if err := r.Credentials.SetupWithManager(mgr, controller.Options{}); err != nil {
+		return err
+	}
 	return ctrl.NewControllerManagedBy(mgr).
 		For(&infrav1.CloudCluster{}).
-		WatchesRawSource(r.clusters.Watch(mgr.GetCache())).
+		WatchesRawSource(r.Watch(mgr.GetCache())).
 		WithOptions(controller.Options{RateLimiter: retry.RateLimiter(0)}).
 		Complete(r)
 }

@@ -31,9 +31,9 @@ func reconcileDelete(ctx context.Context, s *scope, pass *finalize.Pass) (ctrl.R
 		finalize.Func("dns-record", s.deleteDNSRecord),
 		finalize.Func("load-balancer", s.deleteLoadBalancer),
 		finalize.Func("security-group", s.deleteSecurityGroup),
-		finalize.Func("nat-gateways", s.deleteNATGateways),
+		finalize.Each("nat-gateways", zones, s.deleteNATGateway),
 		finalize.Each("public-ips", s.cluster.Status.PublicIPs, s.releasePublicIP),
-		finalize.Func("subnets", s.deleteSubnets),
+		finalize.Each("subnets", zones, s.deleteSubnet),
 		finalize.Func("internet-gateway", s.deleteInternetGateway),
 		finalize.Func("vpc", s.deleteVPC),
 	)

@@ -40,11 +40,13 @@ func (s *scope) reconcileZone(ctx context.Context, zone string) error {
 	return s.Save(ctx)
 }
 
-func (s *scope) deleteNATGateways(ctx context.Context) error {
-	return s.removeInEachZone(ctx, natGateway)
+func (s *scope) deleteNATGateway(ctx context.Context, zone string) error {
+	return s.removeAndSave(ctx, natGateway(zone))
 }
 
-func (s *scope) deleteSubnets(ctx context.Context) error { return s.removeInEachZone(ctx, subnet) }
+func (s *scope) deleteSubnet(ctx context.Context, zone string) error {
+	return s.removeAndSave(ctx, subnet(zone))
+}
 
 func (s *scope) deleteInternetGateway(ctx context.Context) error {
 	return s.remove(ctx, internetGateway)
@@ -52,14 +54,9 @@ func (s *scope) deleteInternetGateway(ctx context.Context) error {
 
 func (s *scope) deleteVPC(ctx context.Context) error { return s.remove(ctx, vpc) }
 
-func (s *scope) removeInEachZone(ctx context.Context, in func(zone string) resource) error {
-	for _, zone := range zones {
-		if err := s.remove(ctx, in(zone)); err != nil {
-			return err
-		}
-		if err := s.Save(ctx); err != nil {
-			return err
-		}
+func (s *scope) removeAndSave(ctx context.Context, r resource) error {
+	if err := s.remove(ctx, r); err != nil {
+		return err
 	}
-	return nil
+	return s.Save(ctx)
 }

@@ -13,9 +13,11 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
+	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	"github.com/safedelete/safedelete/errclass"
 	"github.com/safedelete/safedelete/errclass/cloud"
@@ -32,7 +34,7 @@ var classifier = errclass.New(cloud.AWS)
 // +kubebuilder:rbac:groups=infrastructure.example.com,resources=vpcendpoints,verbs=get;list;watch;patch
 // +kubebuilder:rbac:groups=infrastructure.example.com,resources=vpcendpoints/status,verbs=patch
 // +kubebuilder:rbac:groups=cluster.x-k8s.io,resources=clusters,verbs=get;list;watch
-// +kubebuilder:rbac:groups="",resources=secrets,verbs=get
+// +kubebuilder:rbac:groups="",resources=secrets,verbs=get;list;watch;patch
 
 // Reconciler reconciles VPCEndpoints. It keeps no AWS client between passes.
 type Reconciler struct {
@@ -42,6 +44,9 @@ type Reconciler struct {
 	Endpoint string
 	// HTTPClient defaults to the SDK's.
 	HTTPClient aws.HTTPClient
+
+	// Credentials is set by Init. It is the reconciler of the Secrets.
+	Credentials *finalize.Hold
 
 	endpoints *finalize.Finalizer[*infrav1.VPCEndpoint]
 	// throttle makes provisioning and deletion in a namespace back off together.
@@ -67,8 +72,20 @@ func (r *Reconciler) Init() (err error) {
 			)}, nil
 		},
 	})
+	if err != nil {
+		return err
+	}
+	r.Credentials, err = finalize.NewHold(r.endpoints, finalize.HoldConfig[*infrav1.VPCEndpoint]{
+		Name: "infrastructure.example.com/vpc-endpoint-credentials", Kind: &corev1.Secret{},
+		Uses: func(user *infrav1.VPCEndpoint) client.ObjectKey {
+			return client.ObjectKey{Name: user.Spec.CredentialsSecret}
+		},
+	})
 	return err
 }
+
+// Watch is the library's source of events for this controller.
+func (r *Reconciler) Watch(informers cache.Cache) source.Source { return r.endpoints.Watch(informers) }
 
 // SetupWithManager registers the controller.
 func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) error {
@@ -76,9 +93,12 @@ func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) error {
 	if err := r.Init(); err != nil {
 		return err
 	}
+	if err := r.Credentials.SetupWithManager(mgr, controller.Options{}); err != nil {
+		return err
+	}
 	return ctrl.NewControllerManagedBy(mgr).
 		For(&infrav1.VPCEndpoint{}).
-		WatchesRawSource(r.endpoints.Watch(mgr.GetCache())).
+		WatchesRawSource(r.Watch(mgr.GetCache())).
 		// Without a filter, writing the Deleting condition would start a pass ahead of a throttle's delay.
 		WithEventFilter(predicate.Or[client.Object](predicate.GenerationChangedPredicate{}, predicate.AnnotationChangedPredicate{})).
 		WithOptions(controller.Options{MaxConcurrentReconciles: 4, RateLimiter: retry.RateLimiter(0)}).

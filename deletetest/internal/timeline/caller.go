@@ -33,8 +33,8 @@ func (s Stack) suffix() string {
 	if s.viaHook && len(frames) > 0 {
 		frames = frames[1:]
 	}
-	home := reconcilerPackage(frames)
-	i := slices.IndexFunc(frames, func(f runtime.Frame) bool { return packageOf(f) == home })
+	home := reconcilerDirectory(frames)
+	i := slices.IndexFunc(frames, func(f runtime.Frame) bool { return path.Dir(f.File) == home })
 	if i < 0 {
 		return ""
 	}
@@ -53,20 +53,20 @@ func (s Stack) framesOutsideTheKit() (outside []runtime.Frame) {
 	return outside
 }
 
-// reconcilerPackage returns that of the innermost Reconcile. In a goroutine that
+// reconcilerDirectory returns that of the innermost Reconcile. In a goroutine that
 // a pass has started there is none, and the first caller with a module path must do.
-func reconcilerPackage(frames []runtime.Frame) string {
+func reconcilerDirectory(frames []runtime.Frame) string {
 	for i, frame := range frames {
 		if frame.Function == funcAdapter && i > 0 {
-			return packageOf(frames[i-1])
+			return path.Dir(frames[i-1].File)
 		}
 		if strings.HasSuffix(frame.Function, ".Reconcile") {
-			return packageOf(frame)
+			return path.Dir(frame.File)
 		}
 	}
 	for _, frame := range frames {
-		if name := packageOf(frame); strings.Contains(name, ".") {
-			return name
+		if strings.Contains(packageOf(frame), ".") {
+			return path.Dir(frame.File)
 		}
 	}
 	return ""

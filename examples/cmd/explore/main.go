@@ -9,6 +9,7 @@ import (
 	"flag"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"time"
 
@@ -16,27 +17,39 @@ import (
 	"github.com/safedelete/safedelete/examples/explore"
 )
 
+const row = "%-52s %9v %10v %8v\n"
+
 func main() {
 	seed := flag.Uint64("seed", 0, "chooses the combinations of faults")
 	combinations := flag.Int("combinations", 0, "how many combinations to run (default: each controller's own)")
+	only := flag.String("only", "", "run just the controllers whose name has this text")
 	flag.Parse()
 
-	const row = "%-40s %9v %10v %8v  %s\n"
-	fmt.Printf(row, "CONTROLLER", "SCHEDULES", "VIOLATIONS", "SECONDS", "FOUND")
+	cases := slices.DeleteFunc(explore.All(), func(c explore.Case) bool {
+		return !strings.Contains(c.Name, strings.ToLower(strings.TrimSpace(*only)))
+	})
+	if len(cases) == 0 {
+		fmt.Fprintf(os.Stderr, "no controller's name has %q\n", *only)
+		os.Exit(2)
+	}
+	fmt.Printf(row, "CONTROLLER", "SCHEDULES", "VIOLATIONS", "SECONDS")
 	status := 0
-	for _, c := range append(explore.Examples(), explore.Bugs()...) {
+	for _, c := range cases {
 		c.Config.Seed, c.Config.Combinations = *seed, cmp.Or(*combinations, c.Config.Combinations)
-		start := time.Now()
-		report, err := deletetest.Explore(context.Background(), c.Config)
-		var found []string
-		for _, v := range report.Violations {
-			found = append(found, fmt.Sprintf("\n      %s (%s)", v.Cause, v.Replay))
-		}
-		fmt.Printf(row, c.Name, report.Schedules, len(found), fmt.Sprintf("%.1f", time.Since(start).Seconds()), strings.Join(found, ", "))
-		if err = errors.Join(err, c.Judge(report)); err != nil {
+		if err := run(c); err != nil {
 			fmt.Printf("\nUNEXPECTED: %v\n\n", err)
 			status = 1
 		}
 	}
 	os.Exit(status)
+}
+
+func run(c explore.Case) error {
+	start := time.Now()
+	report, err := deletetest.Explore(context.Background(), c.Config)
+	fmt.Printf(row, c.Name, report.Schedules, len(report.Violations), fmt.Sprintf("%.1f", time.Since(start).Seconds()))
+	for _, v := range report.Violations {
+		fmt.Println("    " + v.Cause)
+	}
+	return errors.Join(err, c.Judge(report))
 }

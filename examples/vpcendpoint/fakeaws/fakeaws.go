@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/safedelete/safedelete/errclass"
 	"github.com/safedelete/safedelete/examples/memcloud"
 )
 
@@ -60,6 +61,8 @@ func awsError(err error, notFound string) *Error {
 		return own
 	case memcloud.Classifier.IsNotFound(err) && notFound != "":
 		return &Error{Status: http.StatusBadRequest, Code: notFound}
+	case memcloud.Classifier.Of(err) == errclass.Throttled:
+		return &Error{Status: http.StatusBadRequest, Code: "Throttling"}
 	case errors.As(err, &failure) && failure.Status == http.StatusConflict:
 		return &Error{Status: http.StatusBadRequest, Code: "DependencyViolation"}
 	}
