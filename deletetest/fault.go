@@ -68,7 +68,7 @@ const (
 	// with an error of the class errclass.Throttled, or over HTTP with a 429.
 	Throttle Fault = "throttle"
 	// StaleRestart is CrashAfter, and the first passes of the new process read
-	// a cache that lacks the old one's last writes.
+	// a cache that lacks the old one's last write, and all that followed.
 	StaleRestart Fault = "stale-restart"
 	// Interleave has a second worker run the passes of other objects before the call is made.
 	Interleave Fault = "interleave"

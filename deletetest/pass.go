@@ -27,12 +27,10 @@ type pass struct {
 	id   identity
 
 	// These say how the run stood when it began.
-	firstLine, firstCandidate       int
-	changesAtStart, progressAtStart int
-	collectsFromStart               bool // The schedule was used up.
-	inDeletion                      bool // Some object was being deleted.
+	firstLine, firstCandidate, progressAtStart int
+	collectsFromStart                          bool // The schedule was used up.
 	// These are as of its first call, before which it knows nothing.
-	beganPaused, beganMoving bool
+	beganPaused, beganMoving, beganInDeletion bool
 
 	calls             int
 	calledCloud       bool
@@ -81,10 +79,8 @@ func (r *run) beginPass(item queueItem) *pass {
 		id:                identity{kind: r.process.controllers[item.controller].kind, key: item.request.NamespacedName},
 		firstLine:         r.timeline.Len(),
 		firstCandidate:    len(r.candidates),
-		changesAtStart:    len(r.history.changes),
 		progressAtStart:   r.history.progress,
 		collectsFromStart: len(r.pending) == 0,
-		inDeletion:        slices.ContainsFunc(r.existingObjects(), object.Deleting),
 		kindsRead:         sets.New[schema.GroupVersionKind](),
 	}
 	r.process.pass = current
@@ -104,6 +100,7 @@ func (r *run) notePassCall(c call) {
 	p := r.process.pass
 	if p.calls == 0 {
 		p.beganPaused, p.beganMoving = r.isPaused(p.id), r.actors.moveStarted()
+		p.beganInDeletion = r.passIsInDeletion()
 	}
 	p.calls++
 	if c.place != toCloud && !c.writes {
@@ -113,6 +110,14 @@ func (r *run) notePassCall(c call) {
 		p.calledCloud = true
 		r.churn()
 	}
+}
+
+// passIsInDeletion reports whether any object was being deleted at the current pass's first call.
+func (r *run) passIsInDeletion() bool {
+	if p := r.process.pass; p.calls > 0 {
+		return p.beganInDeletion
+	}
+	return slices.ContainsFunc(r.existingObjects(), object.Deleting)
 }
 
 // recovered is a reconciler's panic.

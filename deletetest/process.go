@@ -54,9 +54,6 @@ type controller struct {
 func (p *process) crash() {
 	p.crashed = true
 	p.stop()
-	if p.restartsStale {
-		p.lastWrite = min(p.lastWrite, p.pass.changesAtStart)
-	}
 }
 
 func (p *process) reconciles(kind schema.GroupVersionKind) bool {

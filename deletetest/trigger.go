@@ -15,7 +15,7 @@ func (r *run) noteTrigger(in injection, c call) {
 // handled where it is made, but a crash or a pause is the same anywhere.
 func (r *run) describeTrigger(in injection, c call) (trigger string, implied []string) {
 	phase := ""
-	if c.place != atRest && r.process.pass.inDeletion {
+	if c.place != atRest && r.passIsInDeletion() {
 		phase = " in the deletion"
 	}
 	name, early := string(in.fault), string(DeleteEarly)

@@ -20,6 +20,9 @@ type Case struct {
 	By string
 }
 
+// Unfinished returns a harness whose controller fails on every pass, which an exploration must refuse.
+func Unfinished() deletetest.Config[*memcloud.Cloud] { return carefulConfig(neverFinishes, 1) }
+
 // Judge returns an error if the report is not what the case calls for.
 func (c Case) Judge(report deletetest.Report) error {
 	var errs []error
@@ -36,4 +39,4 @@ func (c Case) Judge(report deletetest.Report) error {
 }
 
 // All returns the examples, and then the hand-written reconcilers.
-func All() []Case { return slices.Concat(Examples(), Bugs()) }
+func All() []Case { return slices.Concat(Examples(), Bugs(), SubtleBugs()) }

@@ -51,7 +51,7 @@ func (r recordReconciler) Reconcile(ctx context.Context, req ctrl.Request) (ctrl
 }
 
 func (r recordReconciler) cleanUp(ctx context.Context, parent *infrav1.HostedControlPlane, e *infrav1.PrivateEndpoint) error {
-	if err := r.remove(ctx, "record", e.Name); err != nil {
+	if err := removeNamed(ctx, r.api, "record", e.Name); err != nil {
 		return err
 	}
 	reader, all := r.live, &infrav1.PrivateEndpointList{}
@@ -66,7 +66,7 @@ func (r recordReconciler) cleanUp(ctx context.Context, parent *infrav1.HostedCon
 	}) {
 		return r.edit(ctx, controllerutil.RemoveFinalizer, e)
 	}
-	if err := r.remove(ctx, "zone", parent.Name); err != nil {
+	if err := removeNamed(ctx, r.api, "zone", parent.Name); err != nil {
 		return err
 	}
 	if e.DeletionTimestamp != nil {
@@ -75,10 +75,10 @@ func (r recordReconciler) cleanUp(ctx context.Context, parent *infrav1.HostedCon
 	return r.edit(ctx, controllerutil.RemoveFinalizer, e, parent)
 }
 
-func (r recordReconciler) remove(ctx context.Context, kind, name string) error {
-	found, err := r.api.Find(ctx, kind, name)
+func removeNamed(ctx context.Context, api *memcloud.Client, kind, name string) error {
+	found, err := api.Find(ctx, kind, name)
 	if err == nil {
-		err = r.api.Delete(ctx, kind, found.ID)
+		err = api.Delete(ctx, kind, found.ID)
 	}
 	return memcloud.Classifier.IgnoreNotFound(err)
 }

@@ -53,7 +53,7 @@ func (c Cause) IsExplainedBy(others []Cause) bool {
 		theirs := other.Triggers.Union(other.Implied)
 		switch {
 		case other.Symptom != c.Symptom || !ours.IsSuperset(theirs):
-		case len(theirs) < len(ours):
+		case len(theirs) < len(ours) || len(other.Triggers) < len(c.Triggers):
 			unexplained = unexplained.Beyond(other)
 		case len(other.Subjects) < len(c.Subjects) && c.Subjects.IsSuperset(other.Subjects):
 			return true

@@ -10,6 +10,7 @@ import (
 
 const (
 	kitPackage  = "github.com/safedelete/safedelete/deletetest"
+	httpServer  = "net/http.(*conn).serve"
 	funcAdapter = "sigs.k8s.io/controller-runtime/pkg/reconcile.Func.Reconcile"
 )
 
@@ -63,6 +64,9 @@ func reconcilerDirectory(frames []runtime.Frame) string {
 		if strings.HasSuffix(frame.Function, ".Reconcile") {
 			return path.Dir(frame.File)
 		}
+	}
+	if slices.ContainsFunc(frames, func(f runtime.Frame) bool { return f.Function == httpServer }) {
+		return "" // The caller is at the other end of a socket.
 	}
 	for _, frame := range frames {
 		if strings.Contains(packageOf(frame), ".") {

@@ -15,6 +15,7 @@ import (
 
 	"github.com/safedelete/safedelete/deletetest"
 	"github.com/safedelete/safedelete/examples/explore"
+	"github.com/safedelete/safedelete/examples/memcloud"
 )
 
 const row = "%-52s %9v %10v %8v\n"
@@ -41,7 +42,22 @@ func main() {
 			status = 1
 		}
 	}
+	if *only == "" && !isRefused(explore.Unfinished()) {
+		status = 1
+	}
 	os.Exit(status)
+}
+
+func isRefused(cfg deletetest.Config[*memcloud.Cloud]) bool {
+	report, err := deletetest.Explore(context.Background(), cfg)
+	fmt.Printf(row, "bug: provisioning never finishes", report.Schedules, len(report.Violations), "")
+	if err == nil {
+		fmt.Print("\nUNEXPECTED: it was not refused\n\n")
+		return false
+	}
+	reason, _, _ := strings.Cut(err.Error(), "\n")
+	fmt.Println("    " + reason)
+	return true
 }
 
 func run(c explore.Case) error {
