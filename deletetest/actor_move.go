@@ -17,6 +17,7 @@ const (
 
 // startMove pauses the Cluster, and takes the first step.
 func (r *run) startMove(fault Fault) {
+	r.moved = true
 	clusters, beforePause := r.clusters(), len(r.history.changes)
 	if len(clusters) > 0 {
 		r.addToTimeline("clusterctl move pauses the Cluster")

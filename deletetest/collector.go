@@ -9,18 +9,25 @@ import (
 	"github.com/safedelete/safedelete/internal/object"
 )
 
-// collectGarbage deletes, between passes, the objects whose owners have all
-// gone. An owner that the run has never seen counts as being there.
-func (r *run) collectGarbage() {
+// collectGarbage deletes the objects whose owners have all gone, and reports
+// whether there were any. An owner that the run has never seen counts as being there.
+//
+// It is quick for what controllers have made. The Config's own objects wait
+// until all else has settled, so that controllers also meet them as orphans.
+func (r *run) collectGarbage(ofConfigToo bool) (collected bool) {
 	for len(r.history.goneUIDs) > 0 && !r.hasEnded() && !r.actors.moveStarted() {
 		existing := r.existingObjects()
-		i := slices.IndexFunc(existing, r.isGarbage)
+		i := slices.IndexFunc(existing, func(obj client.Object) bool {
+			return r.isGarbage(obj) && (ofConfigToo || r.setup.originals[r.setup.identify(obj)] == nil)
+		})
 		if i < 0 {
-			return
+			break
 		}
 		r.addToTimeline("the garbage collector deletes %s", r.setup.identify(existing[i]))
 		r.deleteObject(existing[i])
+		collected = true
 	}
+	return collected
 }
 
 func (r *run) isGarbage(obj client.Object) bool {

@@ -16,7 +16,7 @@ import (
 // deliverEvents lets the garbage collector act, and turns the changes that the process has yet to hear of into requests.
 func (r *run) deliverEvents() {
 	p := r.process
-	r.collectGarbage()
+	r.collectGarbage(false)
 	for p.laggingPasses == 0 && p.delivered < len(r.history.changes) {
 		c := r.history.changes[p.delivered]
 		p.delivered++

@@ -149,7 +149,7 @@ func (e *explorer) replay(ctx context.Context, text string) error {
 		e.findings.add(result.finding)
 	case result.abandoned:
 		return errors.New("Replay: the second worker waits for the first, so the two cannot interleave there")
-	case result.err == nil && len(result.pending) > 0:
+	case result.err == nil && len(result.pending) > 0 && !result.moved: // A move stops the calls that would have followed.
 		return fmt.Errorf("Replay: the run never got to %q", result.pending)
 	}
 	return cmp.Or(e.clean.err, result.err)

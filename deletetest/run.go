@@ -62,6 +62,7 @@ type runResult struct {
 	peak         []string      // The inventory at its largest.
 	cloudDeletes int           // Calls of Hook.Delete.
 	finding      *finding
+	moved        bool // A move has begun.
 	abandoned    bool // The schedule has turned out to be impossible.
 	err          error
 }

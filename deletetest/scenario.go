@@ -30,7 +30,7 @@ func (r *run) playScenario() {
 		if r.only != nil {
 			return
 		}
-		advanced := r.injectAtRest() || r.advanceActors()
+		advanced := r.injectAtRest() || r.advanceActors() || r.collectGarbage(true)
 		held := r.heldObjects()
 		switch {
 		case advanced:

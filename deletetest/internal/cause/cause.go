@@ -55,7 +55,7 @@ func (c Cause) IsExplainedBy(others []Cause) bool {
 		case other.Symptom != c.Symptom || !ours.IsSuperset(theirs):
 		case len(theirs) < len(ours) || len(other.Triggers) < len(c.Triggers):
 			unexplained = unexplained.Beyond(other)
-		case len(other.Subjects) < len(c.Subjects) && c.Subjects.IsSuperset(other.Subjects):
+		case len(other.Triggers) == len(c.Triggers) && len(other.Subjects) < len(c.Subjects) && c.Subjects.IsSuperset(other.Subjects):
 			return true
 		}
 	}

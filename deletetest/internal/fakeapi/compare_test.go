@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -130,5 +131,16 @@ func TestAgreesWithARealServer(t *testing.T) {
 		if want[i] != got[i] {
 			t.Fatalf("operation %d, after %q:\nreal: %s\nfake: %s", i, want[max(i-1, 0)], want[i], got[i])
 		}
+	}
+}
+
+func TestABuiltInKindKeepsItsStatus(t *testing.T) {
+	k := server.Get(t).Kube(t, testkind.Scheme())
+	for name, c := range map[string]client.Client{"real": k, "fake": fakeapi.New(k.Scheme(), k.RESTMapper(), time.Now)} {
+		pod := &corev1.Pod{ObjectMeta: k.Meta(name), Spec: corev1.PodSpec{Containers: []corev1.Container{{Name: "c", Image: "c"}}}}
+		testenv.Must(t, c.Create(t.Context(), pod))
+		testenv.Must(t, c.Status().Patch(t.Context(), pod, client.RawPatch(types.MergePatchType, []byte(`{"status":{"message":"saved"}}`))))
+		testenv.Must(t, c.Get(t.Context(), client.ObjectKeyFromObject(pod), pod))
+		testenv.Equal(t, "the message on the "+name+" server", "saved", pod.Status.Message)
 	}
 }

@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/strategicpatch"
+	builtin "k8s.io/client-go/kubernetes/scheme"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/safedelete/safedelete/internal/object"
@@ -129,11 +130,22 @@ func (a *api) replace(ctx context.Context, obj, old client.Object, body []byte, 
 		return invalid("no new finalizers can be added if the object is being deleted")
 	}
 	if len(dryRun) == 0 && !equality.Semantic.DeepEqual(old, next) {
-		if err := a.Client.Update(ctx, next); err != nil {
+		if err := a.store(ctx, next, toStatus); err != nil {
 			return err
 		}
 	}
 	return reply(obj, next)
+}
+
+// store allows for the fake client's own status subresource, which only some built-in kinds have.
+func (a *api) store(ctx context.Context, next client.Object, toStatus bool) error {
+	if gvk, _ := a.GroupVersionKindFor(next); toStatus && builtin.Scheme.Recognizes(gvk) {
+		err := a.Client.Status().Update(ctx, next)
+		if !apierrors.IsNotFound(err) {
+			return err
+		}
+	}
+	return a.Client.Update(ctx, next)
 }
 
 // reply puts the stored object in obj, which keeps its Kind as it does with a real client.

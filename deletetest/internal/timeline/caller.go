@@ -11,7 +11,7 @@ import (
 const (
 	kitPackage  = "github.com/safedelete/safedelete/deletetest"
 	httpServer  = "net/http.(*conn).serve"
-	funcAdapter = "sigs.k8s.io/controller-runtime/pkg/reconcile.Func.Reconcile"
+	funcAdapter = "sigs.k8s.io/controller-runtime/pkg/reconcile.TypedFunc[...].Reconcile"
 )
 
 // Stack is where a call came from. It is looked up only for a timeline that is shown.

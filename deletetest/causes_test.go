@@ -1,0 +1,116 @@
+package deletetest_test
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/safedelete/safedelete/deletetest"
+	"github.com/safedelete/safedelete/internal/testenv"
+)
+
+const (
+	narrowLeak   = "leak with no finalizer: w; after delete"
+	neverRetried = "leak with no finalizer: w; after failed update Widget"
+)
+
+// protectsOnlyWhenItCreates has two bugs. Its finalizer comes after the server,
+// and if that write fails, the ID is saved all the same and nothing tries again.
+func protectsOnlyWhenItCreates(ctx context.Context, p widgetPass) error {
+	if p.deleting() {
+		return keepServer(ctx, p)
+	}
+	if p.widget.Status.ID != "" {
+		return nil
+	}
+	if err := p.cloud.PutServer(p.widget.Name); err != nil {
+		return err
+	}
+	_ = p.protect(ctx)
+	return p.saveID(ctx, "id")
+}
+
+// forgetsItsDisk leaks in the clean run, and takes any failure to delete for success.
+func forgetsItsDisk(ctx context.Context, p widgetPass) error {
+	if p.deleting() {
+		_ = p.cloud.DeleteServer(p.widget.Name)
+		return p.release(ctx)
+	}
+	if err := keepServer(ctx, p); err != nil {
+		return err
+	}
+	return p.cloud.PutServer("disk")
+}
+
+func causes(violations []deletetest.Violation) (names []string) {
+	for _, v := range violations {
+		names = append(names, v.Cause)
+	}
+	return names
+}
+
+func TestCauses(t *testing.T) {
+	for name, tt := range map[string]struct {
+		pass           func(context.Context, widgetPass) error
+		accept         []string
+		want, accepted []string
+	}{
+		"a narrow leak hides no other": {pass: protectsOnlyWhenItCreates, want: []string{neverRetried, narrowLeak}},
+		"one is accepted, as typed": {
+			pass: protectsOnlyWhenItCreates, accept: []string{"  LEAK with no finalizer: w;  after delete\n"},
+			want: []string{neverRetried}, accepted: []string{narrowLeak},
+		},
+		"a part of a name accepts nothing": {pass: protectsOnlyWhenItCreates, accept: []string{"leak"}, want: []string{neverRetried, narrowLeak}},
+		"a failing clean run is not the end": {
+			pass: forgetsItsDisk, want: []string{"leak: disk", "leak: w; after failed cloud: delete server in the deletion"},
+		},
+		"an accepted clean run hides no other": {
+			pass: forgetsItsDisk, accept: []string{"leak: disk"},
+			want: []string{"leak: w; after failed cloud: delete server in the deletion"}, accepted: []string{"leak: disk"},
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			cfg := skipping(byHand(noRequeue(tt.pass)), deletetest.Pause, deletetest.Move, deletetest.Interfere)
+			cfg.Accept = tt.accept
+			for seed := range uint64(3) {
+				cfg.Seed, cfg.Combinations = seed, 50
+				report := explore(t, cfg)
+				testenv.Equal(t, "violations", tt.want, causes(report.Violations))
+				testenv.Equal(t, "accepted", tt.accepted, causes(report.Accepted))
+				for _, v := range report.Violations {
+					replay := cfg
+					replay.Replay = v.Replay
+					testenv.Equal(t, "the cause of its replay", []string{v.Cause}, causes(explore(t, replay).Violations))
+				}
+			}
+		})
+	}
+}
+
+func TestAcceptingWhatEndsEveryRunIsAnError(t *testing.T) {
+	cfg := before(func(context.Context, widgetPass) error { panic("oops") })
+	cfg.Accept = causes(explore(t, cfg).Violations)
+	_, err := deletetest.Explore(t.Context(), cfg)
+	testenv.ErrorContains(t, err, `"panic: oops" ends every run`)
+}
+
+// output is a test that keeps what it is told.
+type output struct {
+	testing.TB
+	failures, logs strings.Builder
+}
+
+func (o *output) Error(args ...any)               { fmt.Fprintln(&o.failures, args...) }
+func (o *output) Logf(format string, args ...any) { fmt.Fprintf(&o.logs, format+"\n", args...) }
+
+func TestRunSaysWhatItLetPassAndLeftOut(t *testing.T) {
+	cfg := skipping(byHand(noRequeue(forgetsItsDisk)), deletetest.Pause, deletetest.Move, deletetest.StatusChurn)
+	cfg.AllFaults, cfg.Accept = true, []string{"leak: disk", "a bug that has been fixed"}
+	out := &output{TB: t}
+	deletetest.Run(out, cfg)
+	testenv.Contains(t, "the failures", out.failures.String(), `add to Accept: "leak: w; after failed cloud: delete server in the deletion"`)
+	testenv.Equal(t, "an accepted cause fails", false, strings.Contains(out.failures.String(), `"leak: disk"`))
+	testenv.Contains(t, "the log", out.logs.String(),
+		`accepted "leak: disk"`, "1 of the causes in Accept did not occur", "no place for the faults [vanish arrive-late delete-one delete-given interleave]")
+}
