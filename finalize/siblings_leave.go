@@ -12,6 +12,7 @@ import (
 	"github.com/safedelete/safedelete/finalize/internal/blocker"
 	"github.com/safedelete/safedelete/finalize/internal/plan"
 	"github.com/safedelete/safedelete/internal/clock"
+	"github.com/safedelete/safedelete/internal/object"
 )
 
 // A clean member leaves its parent. For each thing that it shares, either a
@@ -63,10 +64,10 @@ func (g *siblingGroup) handOverShared(ctx context.Context, leaving departure, me
 		if name == client.ObjectKeyFromObject(member) || !g.mightDependOnShared(sibling) {
 			return true
 		}
-		// It is paused, and with no parent to give it the finalizer, it will never clean up.
-		pausedOrphan := !parent.stays() && !g.members.hasFinalizer(sibling)
+		// It is paused, and can no longer get the finalizer, so it will never clean up.
+		neverCleansUp := !g.members.hasFinalizer(sibling) && (!parent.stays() || object.Deleting(sibling))
 		for key := range remaining.Intersection(sets.New(g.keysOf(sibling)...).Insert(wholeParent)) {
-			if pausedOrphan {
+			if neverCleansUp {
 				inTheWay[key] = pausedBy(g.members.annotatedState(sibling)).About(relativeName(name, member))
 				continue
 			}

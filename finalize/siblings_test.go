@@ -102,6 +102,13 @@ func TestMembersThatLeave(t *testing.T) {
 			want: []string{"clean a", "write a", "clean b", "clean shared", "write b", "write p"}},
 		"a paused one stays": {before: func(f *family) { f.Annotate(f.member("c"), paused, "") }, deleted: true,
 			want: []string{"clean a", "write a", "clean b", "write b"}},
+		"beside a paused one that is going and will never clean up": {deleted: true, want: []string{"clean a", "write a", "clean b"},
+			before: func(f *family) {
+				c := f.member("c")
+				f.Annotate(c, paused, "")
+				f.Merge(c, `{"metadata":{"finalizers":["`+theirs+`"]}}`)
+				f.Remove(c)
+			}},
 		"under a paused parent":   {before: func(f *family) { f.Annotate(f.parent, paused, "") }, deleted: true},
 		"under a deleting parent": {before: func(f *family) { f.Remove(f.parent) }, deleted: true},
 		"orphans": {before: forceRemove,
