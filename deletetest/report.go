@@ -16,7 +16,8 @@ const (
 	Stuck Problem = "stuck"
 	// LostFinalizer means that a write removed another controller's finalizer.
 	LostFinalizer Problem = "lost finalizer"
-	// DeletedWhilePaused means a cloud delete by a pass that began after a pause was visible.
+	// DeletedWhilePaused means a cloud delete by a pass that began after a
+	// pause was visible or, under [PauseOne], the second by one that was under way.
 	DeletedWhilePaused Problem = "deleted while paused"
 	// DeletedDuringMove is the same for a move.
 	DeletedDuringMove Problem = "deleted during a move"
