@@ -11,7 +11,7 @@ import (
 )
 
 func (r *run) startPause(in injection) {
-	r.actors.pausedBy = in.fault
+	r.actors.pausedBy, r.actors.pausedAt = in.fault, len(r.history.changes)
 	if in.fault == PauseOne {
 		r.actors.pausedOne = r.setup.identify(r.objectLabelled(in.target))
 	}
@@ -61,8 +61,10 @@ func (r *run) isPaused(id identity) bool {
 		return len(r.clusters()) > 0
 	case PauseOne:
 		return id == r.actors.pausedOne && r.history.current[id] != nil
+	case Pause: // What has been made since has no annotation.
+		return !slices.ContainsFunc(r.history.changes[r.actors.pausedAt:], func(c change) bool { return c.id == id && c.before == nil })
 	default:
-		return r.actors.pausedBy == Pause
+		return false
 	}
 }
 

@@ -26,6 +26,7 @@ type actors struct {
 
 	pausedBy      Fault    // Pause, PauseCluster, PauseOne or noFault.
 	pausedOne     identity // For PauseOne.
+	pausedAt      int      // A position in the history.
 	moveStepsDone int
 
 	interfering bool // The other controller has yet to let go.
@@ -47,7 +48,7 @@ func (r *run) canStart(in injection) bool {
 		return !a.moveStarted() && !a.replaced && r.process.lastWrite > 0
 	case in.fault.strikesTheCall() || in.fault == Interleave:
 		return true
-	case a.moveStarted() || a.replaced || len(r.remainingObjects()) == 0:
+	case a.moveStarted() || a.replaced || len(r.remainingObjects()) == 0 && len(r.awaitedObjects()) == 0:
 		return false
 	case in.fault == Vanish:
 		return r.system.vanish != nil && r.resourceAt(in.target) != ""

@@ -39,9 +39,14 @@ func apiCall(to place, verb string, kind schema.GroupVersionKind, name string) c
 	return call{place: to, name: strings.TrimSpace(verb + " " + kind.Kind + " " + name), verb: verb, kind: kind, canFail: true}
 }
 
+const cloudPrefix = "cloud: "
+
+// callName takes the count off a call as a schedule has it.
+func callName(callID string) string { return callID[:strings.LastIndex(callID, " #")] }
+
 func cloudCall(name string, writes, deletes bool) call {
 	// A semicolon separates the faults of a Replay.
-	name = strings.ReplaceAll(strings.TrimSpace("cloud: "+name), ";", ",")
+	name = strings.ReplaceAll(strings.TrimSpace(cloudPrefix+name), ";", ",")
 	return call{place: toCloud, name: name, writes: writes, deletes: deletes, canFail: true}
 }
 

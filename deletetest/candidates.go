@@ -95,9 +95,9 @@ type passCounts map[string]int
 
 // dropCandidatesOfRepeat takes back those of a pass that has taught nothing
 // new: it made the same calls as before on the same objects, or it has made
-// them several times, as a heartbeat does.
+// them many times, as a heartbeat does.
 func (r *run) dropCandidatesOfRepeat(current *pass, resources []string) {
-	const maxOnChangedObjects = 3
+	const maxOnChangedObjects = 10
 	if !current.collectsFromStart {
 		return
 	}

@@ -2,6 +2,7 @@ package deletetest_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 	"testing"
@@ -43,6 +44,18 @@ func forgetsItsDisk(ctx context.Context, p widgetPass) error {
 	return p.cloud.PutServer("disk")
 }
 
+// keepsOneVolume leaves that on purpose, and the other if its delete fails.
+func keepsOneVolume(ctx context.Context, p widgetPass) error {
+	if p.deleting() {
+		_ = p.cloud.DeleteServer("volume 2")
+		return p.release(ctx)
+	}
+	if err := p.protect(ctx); err != nil {
+		return err
+	}
+	return errors.Join(p.cloud.PutServer("volume 1"), p.cloud.PutServer("volume 2"))
+}
+
 func causes(violations []deletetest.Violation) (names []string) {
 	for _, v := range violations {
 		names = append(names, v.Cause)
@@ -64,6 +77,10 @@ func TestCauses(t *testing.T) {
 		"a part of a name accepts nothing": {pass: protectsOnlyWhenItCreates, accept: []string{"leak"}, want: []string{neverRetried, narrowLeak}},
 		"a failing clean run is not the end": {
 			pass: forgetsItsDisk, want: []string{"leak: disk", "leak: w; after failed cloud: delete server in the deletion"},
+		},
+		"nor a second of the same sort": {
+			pass: keepsOneVolume, accept: []string{"leak: volume *"},
+			want: []string{"leak: another volume *; after failed cloud: delete server in the deletion"}, accepted: []string{"leak: volume *"},
 		},
 		"an accepted clean run hides no other": {
 			pass: forgetsItsDisk, accept: []string{"leak: disk"},

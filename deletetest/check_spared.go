@@ -39,8 +39,10 @@ func (r *run) checkSpared() {
 		r.actors.spared = nil
 		return
 	}
-	lost := cause.Excess(s.resources, r.cloudResources()).Difference(s.missing)
-	if len(lost) > 0 {
+	left := r.cloudResources()
+	lost := cause.Excess(s.resources, left).Difference(s.missing)
+	// Names alone prove nothing, since they may be handed out in turn.
+	if len(lost) > 0 && len(left) < len(s.resources) {
 		r.reportViolation(symptom{problem: DeletedTooMuch, subjects: lost},
 			"only %s was deleted, and the cloud has lost %q, which the other objects need", s.deleted, sets.List(lost))
 	}

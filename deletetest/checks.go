@@ -54,7 +54,7 @@ func (r *run) cloudResources() []string {
 // checkLeak is called the moment the last object goes, and at the end.
 func (r *run) checkLeak() {
 	left := r.cloudResources()
-	if len(left) == 0 || r.actors.moveStarted() || r.actors.forced {
+	if len(left) == 0 || r.hasEnded() || r.actors.moveStarted() || r.actors.forced {
 		return
 	}
 	leak := symptom{problem: Leak, subjects: cause.Excess(left, nil)}
@@ -62,6 +62,9 @@ func (r *run) checkLeak() {
 		leak.manner = "with no finalizer"
 	}
 	r.reportViolation(leak, "the objects are gone, and the cloud still has %q", left)
+	for _, resource := range left {
+		r.finding.leaked = append(r.finding.leaked, r.setup.withoutSiblingNames(resource))
+	}
 }
 
 // checkDuplicates is called after each pass, with the cloud's resources.

@@ -10,6 +10,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/safedelete/safedelete/deletetest/internal/cause"
 	"github.com/safedelete/safedelete/deletetest/internal/timeline"
 	"github.com/safedelete/safedelete/internal/report"
 )
@@ -75,20 +76,40 @@ func (e *explorer) explore(ctx context.Context, combinations int, seed uint64) e
 // judgeCleanRun refuses a harness whose runs would pass and prove nothing.
 func (e *explorer) judgeCleanRun() (teachesMore bool, _ error) {
 	provisioned, found := e.clean.provisioning, e.clean.finding
+	unfinished := e.unacceptedFailure(provisioned)
 	switch {
 	case provisioned == nil && e.setup.accepts(found.cause):
 		return false, fmt.Errorf("Accept: %q ends every run before the deletion, so nothing can be tested", found.cause)
 	case provisioned == nil:
 		return false, nil // Faults would only show the same problem at greater length.
-	case provisioned.failed != nil:
-		return false, fmt.Errorf("the clean run never finished provisioning: the reconcile of %s kept failing with %q\n%s",
-			provisioned.failed.id, report.OneLine(provisioned.failed.err.Error()), timeline.Format(provisioned.timeline.Lines()))
+	case unfinished != nil:
+		return false, fmt.Errorf("the clean run never finished provisioning: %s\n%s\nIf it is meant to, add to Accept: %q",
+			unfinished.detail, timeline.Format(provisioned.timeline.Lines()), unfinished.cause)
 	case len(e.clean.peak) == 0:
 		return false, errors.New("the clean run created nothing in the cloud, so there is nothing to test:\n" + timeline.Format(provisioned.timeline.Lines()))
 	case e.clean.cloudDeletes == 0 && found == nil:
 		return false, errors.New("the cloud emptied with no call of Hook.Delete, so its faults and checks would be skipped: wrap the fake cloud's calls")
 	}
 	return true, nil
+}
+
+// unacceptedFailure returns a failure to provision, unless all are meant. It adds those to the findings.
+func (e *explorer) unacceptedFailure(provisioned *provisioning) *finding {
+	if provisioned == nil {
+		return nil
+	}
+	for _, last := range provisioned.failed {
+		f := &finding{
+			detail:   fmt.Sprintf("the reconcile of %s kept failing with %q", last.id, report.OneLine(last.err.Error())),
+			cause:    cause.Cause{Symptom: "provisioning fails", Subjects: sets.New(last.id.kind.Kind)},
+			timeline: provisioned.timeline,
+		}
+		if !e.setup.accepts(f.cause) {
+			return f
+		}
+		e.findings.add(f)
+	}
+	return nil
 }
 
 // runSchedule runs a schedule, unless it has been tried. If that shows a
@@ -103,6 +124,9 @@ func (e *explorer) runSchedule(ctx context.Context, s schedule) error {
 	result := e.play(ctx, s)
 	if result.err != nil {
 		return fmt.Errorf("with Replay %q: %w", s, result.err)
+	}
+	if len(s) == 1 && result.neverMadeCloudCall(s[0].call) {
+		return fmt.Errorf("a second run did not make the call %q, so no fault can reach it: the names of cloud calls must be the same from run to run", callName(s[0].call))
 	}
 	failed := result.finding != nil && e.subtractCleanRun(result.finding)
 	if !result.abandoned {
@@ -125,9 +149,13 @@ func (e *explorer) subtractCleanRun(f *finding) bool {
 	if e.clean.finding == nil {
 		return true
 	}
-	beyond := f.cause.Beyond(e.clean.finding.cause)
+	clean := e.clean.finding
+	beyond := f.cause.Beyond(clean.cause)
+	for resource := range cause.Excess(f.leaked, clean.leaked).Difference(beyond.Subjects) {
+		beyond.Subjects.Insert("another " + resource)
+	}
 	if len(beyond.Subjects) == 0 {
-		f.cause = e.clean.finding.cause
+		f.cause = clean.cause
 		return false
 	}
 	f.cause = beyond

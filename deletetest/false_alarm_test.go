@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"testing"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -21,8 +22,8 @@ import (
 // heedsItsCluster knows of no annotation, and gives up on any failure to read the Cluster.
 func heedsItsCluster(ctx context.Context, p widgetPass) error {
 	cluster := &testkind.Cluster{}
-	failed := p.Client.Get(ctx, client.ObjectKey{Namespace: "kit", Name: "c"}, cluster) != nil
-	if failed || cluster.Spec.Paused != nil && *cluster.Spec.Paused {
+	_ = p.Client.Get(ctx, client.ObjectKey{Namespace: "kit", Name: "c"}, cluster)
+	if cluster.Name == "" || cluster.Spec.Paused != nil && *cluster.Spec.Paused {
 		return nil
 	}
 	return keepServer(ctx, p)
@@ -143,4 +144,49 @@ func TestAMoveEndsAPauseByAnnotation(t *testing.T) {
 	testenv.Must(t, sawBoth)
 	testenv.Equal(t, "problems", []deletetest.Problem{deletetest.DeletedDuringMove}, problems(report))
 	testenv.Contains(t, "the failure", report.Violations[0].String(), "which ends their pause")
+}
+
+func TestWhatIsMadeDuringAPauseIsNotPaused(t *testing.T) {
+	cfg := delegatesToAChild()
+	cfg.Replay = "pause at create Parent child #1"
+	testenv.Equal(t, "failures", "[]", fmt.Sprint(explore(t, cfg).Violations))
+}
+
+// exportsFirst has a resource that exists only during the cleanup.
+func exportsFirst(ctx context.Context, p widgetPass) (reconcile.Result, error) {
+	export := "export of " + p.widget.Name
+	if p.cloud.servers[p.widget.Name] && !p.cloud.servers[export] {
+		return reconcile.Result{RequeueAfter: time.Second}, p.cloud.PutServer(export)
+	}
+	if err := errors.Join(p.cloud.DeleteServer(p.widget.Name), p.cloud.DeleteServer(export)); err != nil {
+		return reconcile.Result{}, err
+	}
+	return reconcile.Result{}, p.release(ctx)
+}
+
+// takesAFreeDevice gives a Widget a resource whose name depends on the others.
+func takesAFreeDevice(ctx context.Context, p widgetPass) error {
+	switch {
+	case p.deleting():
+		return errors.Join(p.cloud.DeleteServer(p.widget.Status.ID), p.release(ctx))
+	case p.widget.Status.ID != "":
+		return nil
+	}
+	device := "/dev/sdf"
+	if p.cloud.servers[device] {
+		device = "/dev/sdg"
+	}
+	return errors.Join(p.protect(ctx), p.cloud.PutServer(device), p.saveID(ctx, device))
+}
+
+func TestAComparisonWithAnotherRunRaisesNoFalseAlarm(t *testing.T) {
+	late := inDeletion(exportsFirst)
+	late.Late = []client.Object{widget("late")}
+	for replay, cfg := range map[string]config{
+		"arrive-late at get Widget w #1": late,
+		"delete-one Widget/a at rest #1": withTwoWidgets(byHand(noRequeue(takesAFreeDevice))),
+	} {
+		cfg.Replay = replay
+		testenv.Equal(t, replay, "[]", fmt.Sprint(explore(t, cfg).Violations))
+	}
 }

@@ -7,6 +7,9 @@ import (
 	"testing"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/safedelete/safedelete/deletetest"
@@ -66,7 +69,7 @@ func TestPassesThatRepeatGetNoFaults(t *testing.T) {
 	cfg.Combinations = -1
 	schedules := explore(t, cfg).Schedules
 	testenv.Equal(t, "a run has many heartbeats", true, beats/schedules > 10)
-	testenv.Equal(t, fmt.Sprint(schedules, " schedules with a heartbeat are few"), true, schedules < 3*plain)
+	testenv.Equal(t, fmt.Sprint(schedules, " schedules with a heartbeat are few"), true, schedules < 5*plain)
 }
 
 func TestAHarnessThatNeverFinishesProvisioningIsRefused(t *testing.T) {
@@ -75,13 +78,66 @@ func TestAHarnessThatNeverFinishesProvisioningIsRefused(t *testing.T) {
 		"a terminal error": reconcile.TerminalError(errors.New("the fake has no load balancers")),
 	} {
 		t.Run(name, func(t *testing.T) {
-			_, err := deletetest.Explore(t.Context(), byHand(noRequeue(func(ctx context.Context, p widgetPass) error {
+			cfg := byHand(noRequeue(func(ctx context.Context, p widgetPass) error {
 				if err := keepServer(ctx, p); err != nil || p.deleting() {
 					return err
 				}
 				return failure
-			})))
-			testenv.ErrorContains(t, err, "never finished provisioning", "Widget w", "the fake has no load balancers")
+			}))
+			const cause = "provisioning fails: Widget"
+			_, err := deletetest.Explore(t.Context(), cfg)
+			testenv.ErrorContains(t, err, "never finished provisioning", "Widget w", "the fake has no load balancers", cause)
+
+			cfg.Accept = []string{cause}
+			report := explore(t, cfg)
+			testenv.Equal(t, "accepted", cfg.Accept, causes(report.Accepted))
+			testenv.Equal(t, "faults were tried", true, report.Schedules > 1)
 		})
 	}
+}
+
+func TestEachPhaseOfAStateMachineGetsFaults(t *testing.T) {
+	const phases = 6
+	cfg := inDeletion(noRequeue(func(ctx context.Context, p widgetPass) error {
+		phase := len(p.widget.Status.ID)
+		if phase == phases {
+			return keepServer(ctx, p)
+		}
+		err := p.saveID(ctx, p.widget.Status.ID+"x")
+		if phase < phases-1 {
+			return err
+		}
+		return nil
+	}))
+	cfg.Combinations = -1
+	testenv.Equal(t, "problems", []deletetest.Problem{deletetest.Stuck}, problems(explore(t, cfg)))
+}
+
+func TestACloudCallWhoseNameChangesIsRefused(t *testing.T) {
+	calls := 0
+	_, err := deletetest.Explore(t.Context(), before(func(_ context.Context, p widgetPass) error {
+		calls++
+		return p.cloud.hook.Call(fmt.Sprint("read w-", calls), func() error { return nil })
+	}))
+	testenv.ErrorContains(t, err, `"cloud: read w-1"`, "the same from run to run")
+}
+
+func TestAGeneratedNameIsTheSameInEveryRun(t *testing.T) {
+	cfg := before(func(ctx context.Context, p widgetPass) error {
+		report := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: "kit", GenerateName: "report-"}}
+		if err := p.Client.Create(ctx, report); err != nil {
+			return err
+		}
+		if err := p.APIReader.Get(ctx, client.ObjectKeyFromObject(report), report); err != nil && ctx.Err() == nil {
+			panic("it was just made")
+		}
+		return nil
+	})
+	testenv.Contains(t, "the failures", fmt.Sprint(explore(t, cfg).Violations), "fail at get ConfigMap report-")
+}
+
+func TestTheCleanupOfAnOwnedObjectMeetsActorsToo(t *testing.T) {
+	cfg := delegatesToAChild()
+	cfg.Replay = "pause at get Parent child live #2"
+	testenv.Equal(t, "problems", []deletetest.Problem{deletetest.DeletedWhilePaused}, problems(explore(t, cfg)))
 }

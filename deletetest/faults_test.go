@@ -6,10 +6,13 @@ import (
 	"fmt"
 	"sync"
 	"testing"
+	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
@@ -96,9 +99,18 @@ func TestAControllersOwnLockIsNoHang(t *testing.T) {
 		defer oneAtATime.Unlock()
 		return keepServer(ctx, p)
 	})))
-	cfg.Replay = "interleave at cloud: put server #1"
-	_, err := deletetest.Explore(t.Context(), cfg)
-	testenv.ErrorContains(t, err, "the second worker waits for the first")
+	cfg.Replay, cfg.PassTimeout = "interleave at cloud: put server #1", 10*time.Second
+	inAFilter := withSource(cfg, func(env deletetest.Env) source.Source {
+		return source.Kind[client.Object](env.Cache, &testkind.Widget{}, handler.Funcs{}, predicate.NewPredicateFuncs(func(client.Object) bool {
+			oneAtATime.Lock()
+			defer oneAtATime.Unlock()
+			return false
+		}))
+	})
+	for _, cfg := range []config{cfg, inAFilter} {
+		_, err := deletetest.Explore(t.Context(), cfg)
+		testenv.ErrorContains(t, err, "the second worker waits for the first")
+	}
 
 	cfg.Replay, cfg.AllFaults, cfg.Combinations = "", true, -1
 	cfg.Skip = append(cfg.Skip, deletetest.StatusChurn, deletetest.StaleRestart)

@@ -12,6 +12,7 @@ type finding struct {
 	problem  Problem
 	detail   string
 	cause    cause.Cause
+	leaked   []string // For a leak: the whole inventory, without the names of siblings.
 	schedule schedule
 	timeline timeline.Timeline
 }

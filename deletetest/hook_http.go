@@ -11,12 +11,12 @@ import (
 )
 
 // Handler makes each request to a fake REST API a place for faults. A call is
-// named by its method and path, with a star for each ID, as in
-// "DELETE /v2/droplets/*". DELETE counts as [Hook.Delete]. A call that is made
+// named by its method and path, with a star for each number, UUID or long word
+// with a digit, as in "DELETE /v2/droplets/*". DELETE counts as [Hook.Delete]. A call that is made
 // to fail gets a 503, or a 429 if it is throttled, so turn the SDK's retries off.
 //
 // Where the method does not say what is a delete, as at AWS, use [Hook.Call] and
-// [Hook.Delete] inside the fake instead.
+// [Hook.Delete] inside the fake instead. The same goes for paths with other random parts.
 func (h *Hook) Handler(cloud http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
 		reads := req.Method == http.MethodGet || req.Method == http.MethodHead

@@ -1,6 +1,7 @@
 package deletetest
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 	"time"
@@ -34,7 +35,7 @@ func (r *run) interleave() {
 		r.mu.Lock()
 		defer r.mu.Unlock()
 		err := errors.New("a worker's goroutine was ended, as by t.Fatal")
-		defer func() { r.recordError(err) }()
+		defer func() { r.recordError(cmp.Or(panicAsError(recover()), err)) }()
 		r.runSecondWorker(first)
 		err = nil
 	}()
@@ -74,7 +75,7 @@ func (r *run) awaitSecondWorker(done <-chan struct{}) bool {
 			case <-time.After(blockedAfter):
 			}
 		})
-		if finished || r.calls == callsBefore && r.process.pass != nil && r.process.heldUp != nil {
+		if finished || r.calls == callsBefore && r.process.heldUp != nil {
 			return finished
 		}
 	}

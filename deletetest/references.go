@@ -2,10 +2,7 @@ package deletetest
 
 import (
 	"context"
-	"slices"
 	"strings"
-
-	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
 // references are what runs without faults have shown, for a run to be compared with.
@@ -34,9 +31,10 @@ func (e *explorer) referencesFor(ctx context.Context, s schedule) (references, e
 	return known, nil
 }
 
+// peakWithLate is that of a whole run in which they arrive at the quietest moment.
 func (e *explorer) peakWithLate(ctx context.Context) ([]string, error) {
 	if e.withLate == nil {
-		result := e.provision(ctx, slices.Concat(e.setup.allObjects(), e.setup.late))
+		result := newRun(ctx, e.setup, schedule{{fault: ArriveLate, call: "rest #1"}}, references{}).play()
 		e.withLate = &result
 	}
 	return e.withLate.peak, e.withLate.err
@@ -47,7 +45,9 @@ func (e *explorer) provisionWithout(ctx context.Context, label string) error {
 		if _, done := e.without[id]; done || !strings.EqualFold(e.setup.label(id), label) {
 			continue
 		}
-		result := e.provision(ctx, e.setup.allObjectsWithout(id))
+		r := newRun(ctx, e.setup, nil, references{})
+		r.only = e.setup.allObjectsWithout(id)
+		result := r.play()
 		if result.err != nil {
 			return result.err
 		}
@@ -57,10 +57,4 @@ func (e *explorer) provisionWithout(ctx context.Context, label string) error {
 		}
 	}
 	return nil
-}
-
-func (e *explorer) provision(ctx context.Context, objects []client.Object) runResult {
-	r := newRun(ctx, e.setup, nil, references{})
-	r.only = objects
-	return r.play()
 }

@@ -1,10 +1,13 @@
 package deletetest
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"runtime/debug"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 
@@ -43,7 +46,6 @@ type run struct {
 	wasGuarded      bool                // One of the Objects was deleted with a controller's finalizer on it.
 
 	calls                     int
-	callCounts                map[string]int // By description.
 	passCounts                passCounts
 	triggers, impliedTriggers sets.Set[string]
 	timeline                  timeline.Timeline
@@ -55,8 +57,9 @@ type run struct {
 
 // runResult is what a run leaves behind.
 type runResult struct {
-	pending    schedule    // The faults still to be injected.
-	candidates []candidate // What could be injected after the last fault.
+	pending    schedule       // The faults still to be injected.
+	callCounts map[string]int // By name.
+	candidates []candidate    // What could be injected after the last fault.
 
 	provisioning *provisioning // Nil if the run ended before it first settled.
 	peak         []string      // The inventory at its largest.
@@ -67,10 +70,16 @@ type runResult struct {
 	err          error
 }
 
+// neverMadeCloudCall reports whether a run that went to its end had no call of this name, with any count.
+func (r runResult) neverMadeCloudCall(callID string) bool {
+	ranToItsEnd := r.finding == nil && !r.abandoned
+	return ranToItsEnd && len(r.pending) > 0 && strings.HasPrefix(callID, cloudPrefix) && r.callCounts[callName(callID)] == 0
+}
+
 // provisioning is how a run stood when it first settled.
 type provisioning struct {
 	resources []string
-	failed    *pass // The last pass of an object, if it returned an error.
+	failed    []*pass // The last passes of objects that returned an error.
 	timeline  timeline.Timeline
 }
 
@@ -85,11 +94,10 @@ func newRun(ctx context.Context, s *setup, faults schedule, known references) *r
 		objectIDs:       s.objectIDs,
 		goesWithObjects: sets.New[types.UID](),
 		orphaning:       sets.New[types.UID](),
-		callCounts:      map[string]int{},
 		passCounts:      passCounts{},
 		triggers:        sets.New[string](),
 		impliedTriggers: sets.New[string](),
-		runResult:       runResult{pending: slices.Clone(faults)},
+		runResult:       runResult{pending: slices.Clone(faults), callCounts: map[string]int{}},
 		done:            make(chan runResult, 1),
 	}
 }
@@ -100,12 +108,23 @@ func (r *run) play() runResult {
 		r.mu.Lock()
 		defer r.mu.Unlock()
 		result := runResult{err: errors.New("the run's goroutine was ended, as by t.Fatal")}
-		defer func() { r.finish(result) }()
+		defer func() {
+			result.err = cmp.Or(panicAsError(recover()), result.err)
+			r.finish(result)
+		}()
 		r.playScenario()
 		r.cleanUp()
 		result = r.runResult
 	}()
 	return <-r.done
+}
+
+// panicAsError is for a panic in a mapper, an event handler or a constructor. It returns nil for nil.
+func panicAsError(value any) error {
+	if value == nil {
+		return nil
+	}
+	return fmt.Errorf("a panic outside Reconcile: %v\n%s", value, debug.Stack())
 }
 
 func (r *run) finish(result runResult) {

@@ -1,9 +1,6 @@
 package deletetest
 
-import (
-	"context"
-	"slices"
-)
+import "context"
 
 // playScenario is the story of every run: create, settle, delete, settle.
 func (r *run) playScenario() {
@@ -57,9 +54,10 @@ func (r *run) noteRest() {
 		return
 	}
 	r.provisioning = &provisioning{resources: r.cloudResources(), timeline: r.timeline}
-	passes := r.process.lastPasses
-	if i := slices.IndexFunc(passes, func(last *pass) bool { return last.err != nil }); i >= 0 {
-		r.provisioning.failed = passes[i]
+	for _, last := range r.process.lastPasses {
+		if last.err != nil {
+			r.provisioning.failed = append(r.provisioning.failed, last)
+		}
 	}
 }
 

@@ -24,7 +24,7 @@ import (
 
 // runningSources are the Sources of one controller. They are also their work queue.
 type runningSources struct {
-	sources.Queue // Nil: an event handler only adds.
+	sources.Queue // Nil, for the methods that only a worker calls.
 
 	// mu is for sources, which start in goroutines of their own.
 	mu        sync.Mutex
@@ -75,6 +75,11 @@ func (s *runningSources) AddAfter(request reconcile.Request, delay time.Duration
 	defer s.mu.Unlock()
 	s.added = append(s.added, delayedRequest{request: request, delay: delay})
 }
+
+func (s *runningSources) Forget(reconcile.Request)          {}
+func (s *runningSources) NumRequeues(reconcile.Request) int { return 0 }
+func (s *runningSources) Len() int                          { return 0 }
+func (s *runningSources) ShuttingDown() bool                { return false }
 
 func (s *runningSources) informersOf(kind schema.GroupVersionKind) (found []informer) {
 	s.mu.Lock()

@@ -8,6 +8,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/event"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
@@ -73,4 +74,22 @@ func TestBadSources(t *testing.T) {
 		_, err := deletetest.Explore(t.Context(), withSource(byHand(noRequeue(keepServer)), func(deletetest.Env) source.Source { return bad }))
 		testenv.ErrorContains(t, err, want)
 	}
+}
+
+func TestAnEventHandlerCannotEndTheTestBinary(t *testing.T) {
+	onCreate := func(handle func(sources.Queue)) config {
+		return withSource(byHand(noRequeue(keepServer)), func(env deletetest.Env) source.Source {
+			return source.Kind[client.Object](env.Cache, &testkind.Widget{}, handler.Funcs{
+				CreateFunc: func(_ context.Context, _ event.CreateEvent, queue sources.Queue) { handle(queue) },
+			})
+		})
+	}
+	report := explore(t, onCreate(func(queue sources.Queue) {
+		queue.Forget(reconcile.Request{})
+		testenv.Equal(t, "the queue", "0 0 false", fmt.Sprint(queue.Len(), queue.NumRequeues(reconcile.Request{}), queue.ShuttingDown()))
+	}))
+	testenv.Equal(t, "problems", nil, problems(report))
+
+	_, err := deletetest.Explore(t.Context(), onCreate(func(sources.Queue) { panic("oops") }))
+	testenv.ErrorContains(t, err, "a panic outside Reconcile: oops")
 }

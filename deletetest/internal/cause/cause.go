@@ -3,6 +3,7 @@ package cause
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -24,7 +25,7 @@ type Cause struct {
 
 // String is the name under which a user accepts c.
 func (c Cause) String() string {
-	name := c.Symptom + ": " + report.JoinFirst(sets.List(c.Subjects), ", ")
+	name := c.Symptom + ": " + strings.Join(sets.List(c.Subjects), ", ")
 	if len(c.Triggers) == 0 {
 		return name
 	}
@@ -45,18 +46,22 @@ func (c Cause) Beyond(known Cause) Cause {
 }
 
 // IsExplainedBy reports whether c adds nothing to others: fewer faults show all
-// of its subjects, or the same faults show a part of them.
+// of its subjects, or the same faults are already blamed for a part of them.
 func (c Cause) IsExplainedBy(others []Cause) bool {
+	showsAPart := func(other Cause) bool {
+		sameFaults := other.Symptom == c.Symptom && other.Triggers.Equal(c.Triggers)
+		return sameFaults && len(other.Subjects) < len(c.Subjects) && c.Subjects.IsSuperset(other.Subjects) && !other.needsFewerFaults(others)
+	}
+	return c.needsFewerFaults(others) || slices.ContainsFunc(others, showsAPart)
+}
+
+func (c Cause) needsFewerFaults(others []Cause) bool {
 	ours := c.Triggers.Union(c.Implied)
 	unexplained := c
 	for _, other := range others {
 		theirs := other.Triggers.Union(other.Implied)
-		switch {
-		case other.Symptom != c.Symptom || !ours.IsSuperset(theirs):
-		case len(theirs) < len(ours) || len(other.Triggers) < len(c.Triggers):
+		if ours.IsSuperset(theirs) && (len(theirs) < len(ours) || len(other.Triggers) < len(c.Triggers)) {
 			unexplained = unexplained.Beyond(other)
-		case len(other.Triggers) == len(c.Triggers) && len(other.Subjects) < len(c.Subjects) && c.Subjects.IsSuperset(other.Subjects):
-			return true
 		}
 	}
 	return len(unexplained.Subjects) == 0

@@ -35,15 +35,16 @@ func TestIsExplainedBy(t *testing.T) {
 		others []cause.Cause
 		want   bool
 	}{
-		"itself":                        {leak(disk, "crash"), []cause.Cause{leak(disk, "crash")}, false},
-		"fewer faults":                  {leak(disk, "crash", "delete"), []cause.Cause{leak(both, "crash")}, true},
-		"fewer faults, between them":    {leak(both, "crash", "delete"), []cause.Cause{leak(disk, "crash"), leak(ip, "delete")}, true},
-		"fewer faults, but less":        {leak(both, "crash", "delete"), []cause.Cause{leak(disk, "crash")}, false},
-		"another fault":                 {leak(disk, "crash"), []cause.Cause{leak(disk, "delete")}, false},
-		"the same fault, and a part":    {leak(both, "crash"), []cause.Cause{leak(disk, "crash")}, true},
-		"the same fault, another thing": {leak(ip, "crash"), []cause.Cause{leak(disk, "crash")}, false},
-		"an implied fault":              {recreate, []cause.Cause{leak(disk, "delete")}, true},
-		"another symptom":               {leak(disk, "crash"), []cause.Cause{stuck}, false},
+		"itself":                          {leak(disk, "crash"), []cause.Cause{leak(disk, "crash")}, false},
+		"fewer faults":                    {leak(disk, "crash", "delete"), []cause.Cause{leak(both, "crash")}, true},
+		"fewer faults, between them":      {leak(both, "crash", "delete"), []cause.Cause{leak(disk, "crash"), leak(ip, "delete")}, true},
+		"fewer faults, but less":          {leak(both, "crash", "delete"), []cause.Cause{leak(disk, "crash")}, false},
+		"another fault":                   {leak(disk, "crash"), []cause.Cause{leak(disk, "delete")}, false},
+		"the same fault, and a part":      {leak(both, "crash"), []cause.Cause{leak(disk, "crash")}, true},
+		"the same fault, another thing":   {leak(ip, "crash"), []cause.Cause{leak(disk, "crash")}, false},
+		"a part that is itself explained": {leak(both, "crash", "delete"), []cause.Cause{leak(disk, "crash", "delete"), leak(disk, "delete")}, false},
+		"an implied fault":                {recreate, []cause.Cause{leak(disk, "delete")}, true},
+		"another symptom":                 {leak(disk, "crash"), []cause.Cause{stuck}, false},
 	} {
 		testenv.Equal(t, name, tt.want, tt.c.IsExplainedBy(tt.others))
 	}
@@ -58,7 +59,11 @@ func TestSomethingIsAlwaysLeft(t *testing.T) {
 	for range 2000 {
 		var all []cause.Cause
 		for range 1 + rng.IntN(5) {
-			all = append(all, cause.Cause{Symptom: "leak", Subjects: some("a", "b").Insert("c"), Triggers: some("x", "y", "z"), Implied: some("x", "y")})
+			c := cause.Cause{Symptom: "leak", Subjects: some("a", "b").Insert("c"), Triggers: some("x", "y", "z")}
+			if c.Triggers.Has("z") {
+				c.Implied = sets.New("x")
+			}
+			all = append(all, c)
 		}
 		if !slices.ContainsFunc(all, func(c cause.Cause) bool { return !c.IsExplainedBy(all) }) {
 			t.Fatalf("nothing is left of %#v", all)

@@ -3,6 +3,7 @@ package fakeapi
 import (
 	"context"
 	"encoding/json"
+	"fmt"
 	"slices"
 
 	jsonpatch "github.com/evanphx/json-patch/v5"
@@ -20,6 +21,9 @@ import (
 func (a *api) Create(ctx context.Context, obj client.Object, opts ...client.CreateOption) error {
 	next := object.Copy(obj)
 	copyStatus(next, object.Blank(obj))
+	if next.GetName() == "" && next.GetGenerateName() != "" { // Not at random, so that runs repeat.
+		next.SetName(fmt.Sprintf("%s%05d", next.GetGenerateName(), a.tracker.created))
+	}
 	if err := a.Client.Create(ctx, next, opts...); err != nil {
 		return err
 	}
