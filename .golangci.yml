@@ -116,6 +116,8 @@ linters:
     rules:
       # This file has the signatures that providers write.
       - {path: migrating/before/controller.go, linters: [unparam]}
+      # What is deprecated stays under test.
+      - {path: _test\.go, text: 'SA1019: .*\.Teardown is deprecated'}
 formatters:
   enable: [gofmt, goimports]
   settings:

@@ -1,6 +1,7 @@
 package safedelete_test
 
 import (
+	"cmp"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -42,6 +43,9 @@ func TestDocsQuoteCompiledCode(t *testing.T) {
 		compiled.WriteString(squeeze(regexp.MustCompile(`(?m)^\s*//\t.*$`).ReplaceAllString(text, "")))
 	}
 	for path, text := range files(t, ".md") {
+		if path == "docs/tutorial.md" { // test/tutorial builds and runs it.
+			continue
+		}
 		for _, block := range regexp.MustCompile("(?s)```go\n(.*?)```").FindAllStringSubmatch(text, -1) {
 			if !strings.Contains(compiled.String(), squeeze(block[1])) {
 				t.Errorf("%s has code that is in no Go file:\n%s", path, block[1])
@@ -54,13 +58,28 @@ func TestDocsLinksResolve(t *testing.T) {
 	if _, err := os.Stat("examples"); err != nil {
 		t.Skip("the examples module is not part of a downloaded module")
 	}
-	for path, text := range files(t, ".md") {
-		for _, link := range regexp.MustCompile(`\]\(([^):#]+)[)#]`).FindAllStringSubmatch(text, -1) {
-			if _, err := os.Stat(filepath.Join(filepath.Dir(path), link[1])); err != nil {
+	pages := files(t, ".md")
+	for path, text := range pages {
+		text = regexp.MustCompile("(?s)```.*?```").ReplaceAllString(text, "")
+		for _, link := range regexp.MustCompile(`\]\(([^):#]*)(?:#([^)]+))?\)`).FindAllStringSubmatch(text, -1) {
+			target := filepath.Join(filepath.Dir(path), cmp.Or(link[1], filepath.Base(path)))
+			if _, err := os.Stat(target); err != nil {
 				t.Errorf("%s: %v", path, err)
+			}
+			if link[2] != "" && !slices.Contains(anchors(pages[target]), link[2]) {
+				t.Errorf("%s: %s has no heading %q", path, target, link[2])
 			}
 		}
 	}
+}
+
+// anchors returns the names by which a page's headings are linked to.
+func anchors(page string) (names []string) {
+	for _, heading := range regexp.MustCompile(`(?m)^#+ (.*)$`).FindAllStringSubmatch(page, -1) {
+		words := regexp.MustCompile(`[^\w -]`).ReplaceAllString(strings.ToLower(heading[1]), "")
+		names = append(names, strings.ReplaceAll(words, " ", "-"))
+	}
+	return names
 }
 
 // changedLines returns the lines of a that b lacks, leaving out all that comes before the code.
@@ -100,4 +119,15 @@ func TestTheMigrationDiffIsWholeAndShort(t *testing.T) {
 	if changed := len(shown['-']) + len(shown['+']); changed > 15 {
 		t.Errorf("the diff changes %d lines, want at most 15", changed)
 	}
+}
+
+func TestExamplesCanBeCopied(t *testing.T) {
+	examples := 0
+	for path, text := range files(t, ".go") {
+		if strings.HasSuffix(path, "_test.go") && regexp.MustCompile(`(?m)^func Example`).MatchString(text) {
+			examples++
+			testenv.Equal(t, path+" imports an internal package", false, strings.Contains(text, "/internal/"))
+		}
+	}
+	testenv.Equal(t, "there are examples", true, examples > 0)
 }

@@ -21,8 +21,9 @@ import (
 
 // Create stores the intent to create a resource, then calls create with the
 // object's token, to use as a tag or an idempotency key. Call it after Guard
-// has proceeded and a lookup by [Intent.Token] has found nothing. Name the
-// resource as the step that deletes it, and make just one cloud call in create.
+// has proceeded and a lookup by [Intent.Token] has found nothing; [FindOrCreate]
+// does both. Name the resource as the step that deletes it, and make just one
+// cloud call in create.
 //
 // For [Config.CreateWindow] after that, the resource's absence is not trusted:
 // deletion waits, and so does a second Create. A Denied or Invalid error is a

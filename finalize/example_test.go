@@ -2,28 +2,30 @@ package finalize_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"log"
 
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/client/fake"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
+	"github.com/safedelete/safedelete/errclass"
 	"github.com/safedelete/safedelete/finalize"
-	"github.com/safedelete/safedelete/internal/testkind"
 )
 
-// Machine stands for your own API type.
-type Machine = testkind.Widget
-
-// A machine is deleted while its server takes a pass to go.
+// A machine is deleted while its server takes a pass to go. In all of these
+// examples a ConfigMap stands for your own kind, and the fake client for a manager's.
 func Example() {
 	ctx, server := context.Background(), finalize.Present
-	m := &Machine{ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: "web"}}
-	c := fake.NewClientBuilder().WithScheme(scheme).WithObjects(m).Build()
+	m := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: "web"}}
+	c := fake.NewClientBuilder().WithObjects(m).Build()
 
-	machines, err := finalize.New(finalize.Config[*Machine]{
+	machines, err := finalize.New(finalize.Config[*corev1.ConfigMap]{
 		Name: "infrastructure.example.com/machine", Client: c, APIReader: c,
-		Plan: func(context.Context, *Machine) ([]finalize.Step, error) {
+		Plan: func(context.Context, *corev1.ConfigMap) ([]finalize.Step, error) {
 			return []finalize.Step{{
 				Name:    "server",
 				Delete:  func(context.Context) error { server = finalize.Deleting; return nil },
@@ -31,9 +33,13 @@ func Example() {
 			}}, nil
 		},
 	})
-	check(err)
+	if err != nil {
+		log.Fatal(err)
+	}
 	pass := func() {
-		check(c.Get(ctx, client.ObjectKeyFromObject(m), m))
+		if err := c.Get(ctx, client.ObjectKeyFromObject(m), m); err != nil {
+			log.Fatal(err)
+		}
 		if out := machines.Guard(ctx, m); !out.Proceed() {
 			fmt.Println(out.Reason()+":", out.Message())
 			return
@@ -43,7 +49,9 @@ func Example() {
 
 	pass()
 	pass()
-	check(c.Delete(ctx, m))
+	if err := c.Delete(ctx, m); err != nil {
+		log.Fatal(err)
+	}
 	pass()
 	server = finalize.Absent
 	pass()
@@ -54,8 +62,195 @@ func Example() {
 	// DeletionCompleted: the cleanup is complete
 }
 
-func check(err error) {
+// The cleanup needs a scope that each pass builds. That is closed before the object goes.
+func ExampleFinalizer_Around() {
+	now := metav1.Now()
+	network := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{
+		Namespace: "default", Name: "net", Finalizers: []string{"example.com/network"}, DeletionTimestamp: &now,
+	}}
+	c := fake.NewClientBuilder().WithObjects(network).Build()
+	networks, err := finalize.NewAround(finalize.Config[*corev1.ConfigMap]{Name: "example.com/network", Client: c, APIReader: c})
 	if err != nil {
-		panic(err)
+		log.Fatal(err)
 	}
+
+	deleteSubnet := func(_ context.Context, id string) error { fmt.Println("delete", id); return nil }
+	deleteVPC := func() error { fmt.Println("delete the VPC"); return nil }
+	out := networks.Around(context.Background(), network, func(ctx context.Context, _ *corev1.ConfigMap, pass *finalize.Pass) (reconcile.Result, error) {
+		defer fmt.Println("close the scope")
+		if !pass.Deleting() {
+			return reconcile.Result{}, nil // Provision here.
+		}
+		return pass.CleanUp(ctx,
+			finalize.Each("subnets", []string{"subnet-1", "subnet-2"}, deleteSubnet),
+			finalize.Func("vpc", deleteVPC),
+		)
+	})
+	fmt.Println("released:", out.Released())
+	// Output:
+	// delete subnet-1
+	// delete subnet-2
+	// delete the VPC
+	// close the scope
+	// released: true
+}
+
+// An existing reconcileDelete becomes the whole plan.
+func ExamplePlanOf() {
+	now := metav1.Now()
+	m := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{
+		Namespace: "default", Name: "web", Finalizers: []string{"example.com/machine"}, DeletionTimestamp: &now,
+	}}
+	c := fake.NewClientBuilder().WithObjects(m).Build()
+	reconcileDelete := func(_ context.Context, m *corev1.ConfigMap) (reconcile.Result, error) {
+		fmt.Println("delete the server of", m.Name)
+		return reconcile.Result{}, nil
+	}
+
+	machines, err := finalize.New(finalize.Config[*corev1.ConfigMap]{
+		Name: "example.com/machine", Client: c, APIReader: c, Plan: finalize.PlanOf("server", reconcileDelete),
+	})
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println("released:", machines.Guard(context.Background(), m).Released())
+	// Output:
+	// delete the server of web
+	// released: true
+}
+
+// The reply to a create is lost. The next pass finds the server by its token, and makes no second one.
+func ExampleFindOrCreate() {
+	ctx := context.Background()
+	m := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: "web", Finalizers: []string{"example.com/machine"}}}
+	c := fake.NewClientBuilder().WithObjects(m).Build()
+	machines, err := finalize.NewAround(finalize.Config[*corev1.ConfigMap]{Name: "example.com/machine", Client: c, APIReader: c})
+	if err != nil {
+		log.Fatal(err)
+	}
+
+	serversByTag := map[string]string{}
+	server := finalize.Resource[string]{
+		Name: "server",
+		Find: func(_ context.Context, token string) (string, error) {
+			if id, ok := serversByTag[token]; ok {
+				return id, nil
+			}
+			return "", errclass.Mark(errors.New("no such server"), errclass.NotFound)
+		},
+		Create: func(_ context.Context, token string) (string, error) {
+			serversByTag[token] = "i-123"
+			return "", errors.New("timeout")
+		},
+	}
+	for range 2 {
+		if err := c.Get(ctx, client.ObjectKeyFromObject(m), m); err != nil {
+			log.Fatal(err)
+		}
+		id, err := finalize.FindOrCreate(ctx, machines, m, server)
+		fmt.Printf("%q, %v\n", id, err)
+	}
+	// Output:
+	// "", timeout
+	// "i-123", <nil>
+}
+
+// An object is deleted just after a create whose resource the cloud does not show yet. It is held.
+func ExampleFinalizer_Create() {
+	ctx := context.Background()
+	m := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: "web", Finalizers: []string{"example.com/machine"}}}
+	c := fake.NewClientBuilder().WithObjects(m).Build()
+	notFound := func(context.Context) error { return errclass.Mark(errors.New("no such server"), errclass.NotFound) }
+	machines, err := finalize.New(finalize.Config[*corev1.ConfigMap]{
+		Name: "example.com/machine", Client: c, APIReader: c,
+		Plan: func(context.Context, *corev1.ConfigMap) ([]finalize.Step, error) {
+			return []finalize.Step{{Name: "server", Delete: notFound}}, nil
+		},
+	})
+	if err != nil {
+		log.Fatal(err)
+	}
+
+	err = machines.Create(ctx, m, "server", func(_ context.Context, token string) error {
+		fmt.Println("create a server, with a token:", token != "")
+		return nil
+	})
+	if err := errors.Join(err, c.Delete(ctx, m), c.Get(ctx, client.ObjectKeyFromObject(m), m)); err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println(machines.Guard(ctx, m).Reason())
+	// Output:
+	// create a server, with a token: true
+	// CreateWindow
+}
+
+// A Secret is held from before its user provisions. With a manager, call hold.SetupWithManager, which releases it.
+func ExampleHold() {
+	ctx := context.Background()
+	secret := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: "credentials"}}
+	m := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: "web"}, Data: map[string]string{"secret": "credentials"}}
+	c := fake.NewClientBuilder().WithObjects(secret, m).Build()
+	machines, err := finalize.New(finalize.Config[*corev1.ConfigMap]{
+		Name: "example.com/machine", Client: c, APIReader: c,
+		Plan: func(context.Context, *corev1.ConfigMap) ([]finalize.Step, error) { return nil, nil },
+	})
+	if err != nil {
+		log.Fatal(err)
+	}
+	_, err = finalize.NewHold(machines, finalize.HoldConfig[*corev1.ConfigMap]{
+		Name: "example.com/credentials", Kind: &corev1.Secret{},
+		Uses: func(m *corev1.ConfigMap) client.ObjectKey { return client.ObjectKey{Name: m.Data["secret"]} },
+	})
+	if err != nil {
+		log.Fatal(err)
+	}
+
+	machines.Guard(ctx, m)
+	if err := c.Get(ctx, client.ObjectKeyFromObject(secret), secret); err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println(secret.Finalizers)
+	// Output: [example.com/credentials]
+}
+
+// A pool waits for the Pods that carry its label.
+func ExampleDependents() {
+	now := metav1.Now()
+	pool := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{
+		Namespace: "default", Name: "pool", Finalizers: []string{"example.com/pool"}, DeletionTimestamp: &now,
+	}}
+	user := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: "web", Labels: map[string]string{"pool": "pool"}}}
+	c := fake.NewClientBuilder().WithObjects(pool, user).Build()
+	pools, err := finalize.New(finalize.Config[*corev1.ConfigMap]{
+		Name: "example.com/pool", Client: c, APIReader: c,
+		Plan: func(_ context.Context, pool *corev1.ConfigMap) ([]finalize.Step, error) {
+			users := finalize.Dependents[*corev1.Pod]{Labels: map[string]string{"pool": pool.Name}}
+			return []finalize.Step{users.Await("users")}, nil
+		},
+	})
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println(pools.Guard(context.Background(), pool).Message())
+	// Output: step "users": waiting for web
+}
+
+// A Service stays, but no longer wants a load balancer.
+func ExampleFinalizer_Release() {
+	service := &corev1.Service{ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: "web", Finalizers: []string{"example.com/lb"}}}
+	c := fake.NewClientBuilder().WithObjects(service).Build()
+	deleteBalancer := func(context.Context) error { fmt.Println("delete the load balancer"); return nil }
+	services, err := finalize.New(finalize.Config[*corev1.Service]{
+		Name: "example.com/lb", Client: c, APIReader: c, IgnoreCluster: true,
+		Plan: func(context.Context, *corev1.Service) ([]finalize.Step, error) {
+			return []finalize.Step{{Name: "load balancer", Delete: deleteBalancer}}, nil
+		},
+	})
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println("released:", services.Release(context.Background(), service).Released())
+	// Output:
+	// delete the load balancer
+	// released: true
 }

@@ -8,7 +8,6 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/predicate"
 
 	"github.com/safedelete/safedelete/finalize/internal/apistore"
 	"github.com/safedelete/safedelete/finalize/internal/blocker"
@@ -34,9 +33,6 @@ type HoldConfig[U client.Object] struct {
 	// Namespaces are where the controller may list dependencies, for one look
 	// at start-up for those that the manager's cache leaves out. Default: all.
 	Namespaces []string
-	// Filter is [Config.Filter] for dependencies. Default: those whose users
-	// the users' Filter accepts, and those that nobody uses any more.
-	Filter predicate.Predicate
 }
 
 // Hold keeps a dependency, such as a credentials Secret, until its last user
@@ -67,7 +63,6 @@ func NewHold[U client.Object](users *Finalizer[U], cfg HoldConfig[U]) (*Hold, er
 		return nil, fmt.Errorf("finalize: hold: %w", err)
 	}
 	spec.pause = cfg.Pause
-	spec.filter = cfg.Filter
 	spec.guardsNoResources = true
 	dependencies, err := newEngine(users.engine.settings, spec)
 	if err != nil {

@@ -32,8 +32,6 @@ func (h *Hold) Reconcile(ctx context.Context, req reconcile.Request) (reconcile.
 		return reconcile.Result{}, nil
 	case err != nil:
 		return policy.Result(err)
-	case !h.dependencies.accepts(dependency):
-		return reconcile.Result{}, nil
 	case h.dependencies.hasFinalizer(dependency):
 		return h.releaseIfUnused(ctx, dependency)
 	case object.Deleting(dependency):

@@ -27,8 +27,8 @@ type Outcome struct {
 	err               error
 }
 
-// Proceed reports whether the caller may provision. If not, it should return
-// [Outcome.Result].
+// Proceed reports whether the caller may go on with its pass. If not, it should
+// return [Outcome.Result].
 func (o Outcome) Proceed() bool { return o.proceed }
 
 // Released reports that the deletion no longer waits for this finalizer. The

@@ -22,7 +22,7 @@ import (
 // cleaned up before it is released, whether or not they are deleting too.
 //
 // It needs both halves running: [Siblings.ReconcileMember] or [Siblings.Around] in the
-// members' reconciler, and [Siblings.SetupWithManager] or [Siblings.Teardown] for the parents. Both
+// members' reconciler, and [Siblings.SetupWithManager] or [Siblings.TeardownFirst] for the parents. Both
 // must use the same Siblings value, which holds the locks between them.
 type Siblings[P, M client.Object] struct{ group *siblingGroup }
 

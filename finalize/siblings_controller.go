@@ -20,8 +20,8 @@ import (
 	"github.com/safedelete/safedelete/pause"
 )
 
-// Reconcile is a whole reconciler of parents, which calls [Siblings.Teardown]
-// for those that [SiblingsConfig.Filter] accepts.
+// Reconcile is a whole reconciler of parents, which tears down
+// those that [SiblingsConfig.Filter] accepts.
 func (s *Siblings[P, M]) Reconcile(ctx context.Context, req reconcile.Request) (reconcile.Result, error) {
 	parents := s.group.parents
 	parent := parents.spec.kind.Blank().(P)
@@ -31,7 +31,7 @@ func (s *Siblings[P, M]) Reconcile(ctx context.Context, req reconcile.Request) (
 	if !parents.accepts(parent) {
 		return reconcile.Result{}, nil
 	}
-	return s.Teardown(ctx, parent).Result()
+	return s.group.parentPass(ctx, parent).Result()
 }
 
 // SetupWithManager runs [Siblings.Reconcile] in a controller of its own. The

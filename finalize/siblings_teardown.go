@@ -5,7 +5,6 @@ import (
 	"sync"
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/safedelete/safedelete/finalize/internal/blocker"
 	"github.com/safedelete/safedelete/finalize/internal/plan"
@@ -13,13 +12,39 @@ import (
 	"github.com/safedelete/safedelete/internal/object"
 )
 
-// Teardown is the parents' half, for callers that have a parent controller of
-// their own. Call it at the top of that Reconcile. It proceeds if the parent is
-// not deleting. Otherwise it cleans every member, then the shared resources,
-// and only then releases the members and, last, the parent. If that
-// controller has a cleanup of its own, use [Siblings.TeardownFirst].
+// TeardownFirst is the parents' half, for callers that have a parent controller
+// of their own. Call it at the top of that Reconcile:
+//
+//	if out := r.siblings.TeardownFirst(ctx, parent); !out.Proceed() {
+//		return out.Result()
+//	}
+//
+// For a deleting parent it cleans every member, then the shared resources, and
+// only then releases the members and, last, the parent. It proceeds if the parent
+// is not deleting, or no longer shows the members' finalizer. So the controller's
+// own cleanup, if it has one, comes after theirs.
+func (s *Siblings[P, M]) TeardownFirst(ctx context.Context, parent P) Outcome {
+	out := s.group.parentPass(ctx, parent)
+	switch {
+	case !out.released:
+	case s.group.parents.hasFinalizer(parent): // Saving this version would conflict, or bring the finalizer back.
+		out.result.RequeueAfter = blocker.Soon
+	default:
+		out.proceed = true
+	}
+	return out
+}
+
+// Teardown is [Siblings.TeardownFirst], except that it never proceeds for a deleting parent.
+//
+// Deprecated: Use [Siblings.TeardownFirst]. A controller that returns unless
+// Teardown proceeds never gets to a cleanup of its own.
 func (s *Siblings[P, M]) Teardown(ctx context.Context, parent P) Outcome {
-	parents := s.group.parents
+	return s.group.parentPass(ctx, parent)
+}
+
+func (g *siblingGroup) parentPass(ctx context.Context, parent client.Object) Outcome {
+	parents := g.parents
 	switch {
 	case object.IsNil(parent):
 		return parents.outcome(ctx, passResult{blockers: nilObject()})
@@ -28,25 +53,8 @@ func (s *Siblings[P, M]) Teardown(ctx context.Context, parent P) Outcome {
 	case !parents.hasFinalizer(parent):
 		return parents.outcome(ctx, passResult{goal: releaseObject})
 	}
-	blockers := s.group.tearDown(ctx, parent)
+	blockers := g.tearDown(ctx, parent)
 	return parents.endDeletionPass(ctx, parent, blockers)
-}
-
-// TeardownFirst is [Siblings.Teardown] for a parent's controller that has a
-// finalizer and a cleanup of its own. Call it at the top of that Reconcile:
-//
-//	if result, err := r.siblings.TeardownFirst(ctx, parent); err != nil || !result.IsZero() {
-//		return result, err
-//	}
-//
-// It returns zero and nil when the controller may go on: the parent is not
-// deleting, or its members are done and it no longer shows their finalizer.
-func (s *Siblings[P, M]) TeardownFirst(ctx context.Context, parent P) (reconcile.Result, error) {
-	out := s.Teardown(ctx, parent)
-	if out.Released() && s.group.parents.hasFinalizer(parent) { // Saving this version would conflict, or bring the finalizer back.
-		return reconcile.Result{RequeueAfter: blocker.Soon}, nil
-	}
-	return out.Result()
 }
 
 // teardown is one pass over a deleting parent, under its lock.

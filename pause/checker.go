@@ -1,7 +1,6 @@
 package pause
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -46,9 +45,6 @@ type Config struct {
 	// Filter limits [Checker.Mapper] to the objects that it accepts in a
 	// generic event, as for --watch-filter. Optional.
 	Filter predicate.Predicate
-	// Timeout bounds the lookups of one check. A cache that cannot sync, as
-	// without RBAC on Clusters, would never answer. Default: 10 seconds.
-	Timeout time.Duration
 }
 
 // Checker finds the [State] of objects. It is safe for concurrent use.
@@ -70,8 +66,6 @@ func New(cfg Config) (*Checker, error) {
 		return nil, errors.New("pause: set IgnoreCluster or RequireCluster, not both")
 	case cfg.IgnoreAnnotations && cfg.ManagedBy:
 		return nil, errors.New("pause: set IgnoreAnnotations or ManagedBy, not both")
-	case cfg.Timeout != 0 && cfg.Timeout < time.Millisecond:
-		return nil, fmt.Errorf("pause: Timeout is %v: it must not be negative, and needs a unit, as in 10*time.Second", cfg.Timeout)
 	}
 	return newChecker(cfg), nil
 }
@@ -87,8 +81,8 @@ func newChecker(cfg Config) *Checker {
 }
 
 // Check returns the state of obj, with its Cluster read from the cache. A
-// Cluster that the cache lacks is looked for live. With an error the state is
-// Unknown.
+// Cluster that the cache lacks is looked for live. A lookup that takes over 10
+// seconds is an error. With an error the state is Unknown.
 func (c *Checker) Check(ctx context.Context, obj client.Object) (State, error) {
 	return c.check(ctx, obj, false)
 }
@@ -126,7 +120,7 @@ func (c *Checker) checkClusterAPI(ctx context.Context, obj client.Object, live b
 	if cluster != nil || key.Name == "" {
 		return c.byClusterAPI(obj, cluster), nil
 	}
-	ctx, cancel := c.withTimeout(ctx)
+	ctx, cancel := context.WithTimeout(ctx, lookupTimeout)
 	defer cancel()
 	cluster, err = c.getCluster(ctx, key, live)
 	if meta.IsNoMatchError(err) {
@@ -144,6 +138,5 @@ func (c *Checker) checkClusterAPI(ctx context.Context, obj client.Object, live b
 	return ClusterMissing, nil
 }
 
-func (c *Checker) withTimeout(ctx context.Context) (context.Context, context.CancelFunc) {
-	return context.WithTimeout(ctx, cmp.Or(c.cfg.Timeout, 10*time.Second))
-}
+// lookupTimeout bounds each lookup. A cache that cannot sync, as without RBAC on Clusters, would never answer.
+const lookupTimeout = 10 * time.Second

@@ -23,8 +23,6 @@ func TestBadOptions(t *testing.T) {
 	for want, cfg := range map[string]pause.Config{
 		"IgnoreCluster or RequireCluster, not both": {IgnoreCluster: true, RequireCluster: true},
 		"IgnoreAnnotations or ManagedBy, not both":  {IgnoreAnnotations: true, ManagedBy: true},
-		"Timeout is -1s":  {Timeout: -time.Second},
-		"Timeout is 10ns": {Timeout: 10},
 	} {
 		t.Run(want, func(t *testing.T) {
 			cfg.Client, cfg.APIReader = c, c
@@ -57,14 +55,13 @@ func TestIgnoreAnnotations(t *testing.T) {
 }
 
 func TestTimeout(t *testing.T) {
-	const timeout = 5 * time.Millisecond
-	// hang is a lookup that never answers. It fails at once if the timeout does not bound it.
+	const timeout = 10 * time.Second
+	// hang ends as a lookup that never answers would, if the timeout bounds it.
 	hang := func(ctx context.Context) error {
 		if deadline, ok := ctx.Deadline(); !ok || time.Until(deadline) > timeout {
-			return errors.New("the lookup is not bounded by Timeout")
+			return errors.New("the lookup is not bounded")
 		}
-		<-ctx.Done()
-		return ctx.Err()
+		return context.DeadlineExceeded
 	}
 	c := fake.NewClientBuilder().WithScheme(testkind.Scheme("v1beta2")).WithInterceptorFuncs(interceptor.Funcs{
 		Get: func(ctx context.Context, _ client.WithWatch, _ client.ObjectKey, _ client.Object, _ ...client.GetOption) error {
@@ -78,12 +75,34 @@ func TestTimeout(t *testing.T) {
 		}},
 	} {
 		t.Run(lookup, func(t *testing.T) {
-			cfg.Client, cfg.APIReader, cfg.Timeout = c, c, timeout
+			cfg.Client, cfg.APIReader = c, c
 			w := widget("c")
 			w.Namespace = "ns"
 			state, err := checker(t, cfg).Check(t.Context(), w)
 			testenv.Equal(t, "the state", pause.Unknown, state)
 			testenv.ErrorContains(t, err, lookup, context.DeadlineExceeded.Error())
+		})
+	}
+}
+
+func TestRule(t *testing.T) {
+	c, soon := fake.NewClientBuilder().Build(), time.Now().Add(time.Hour)
+	for name, tt := range map[string]struct {
+		suspension pause.Suspension
+		want       pause.State
+	}{
+		"nothing":             {pause.Suspension{}, pause.Active},
+		"provisioning":        {pause.Suspension{Provisioning: true}, pause.ProvisioningSuspended},
+		"cleanup":             {pause.Suspension{Cleanup: true}, pause.CleanupSuspended},
+		"both, for a time":    {pause.Suspension{Provisioning: true, Cleanup: true, Until: soon}, pause.Suspended},
+		"a time that is over": {pause.Suspension{Provisioning: true, Cleanup: true, Until: soon.Add(-2 * time.Hour)}, pause.Active},
+	} {
+		t.Run(name, func(t *testing.T) {
+			rule := checker(t, pause.Config{Client: c, APIReader: c, Rule: func(client.Object) pause.Suspension { return tt.suspension }})
+			state, err := rule.Check(t.Context(), widget(""))
+			testenv.Must(t, err)
+			testenv.Equal(t, "the state", tt.want, state)
+			testenv.Equal(t, "it resumes at", tt.suspension.Until, rule.ResumesAt(widget("")))
 		})
 	}
 }

@@ -17,7 +17,7 @@ func (c *Checker) linkedObject(ctx context.Context, obj client.Object, live bool
 	if c.cfg.Link == nil {
 		return nil, nil
 	}
-	ctx, cancel := c.withTimeout(ctx)
+	ctx, cancel := context.WithTimeout(ctx, lookupTimeout)
 	defer cancel()
 	linked, err := c.cfg.Link(ctx, c.reader(live), obj)
 	if err != nil {

@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/safedelete/safedelete/errclass"
+	"github.com/safedelete/safedelete/internal/declared"
 	"github.com/safedelete/safedelete/internal/errtree"
 	"github.com/safedelete/safedelete/internal/report"
 )
@@ -30,24 +31,16 @@ func Error(reason string, cause error) error {
 	if err := validate(ConditionReady, reason); err != nil {
 		return fmt.Errorf("terminal: %w (declaring: %w)", err, cause)
 	}
-	return &declared{reason, cause}
+	return &declared.State{Reason: reason, Cause: cause}
 }
 
-type declared struct {
-	reason string
-	cause  error
-}
-
-func (d *declared) Error() string { return fmt.Sprintf("%s: %v", d.reason, d.cause) }
-func (d *declared) Unwrap() error { return d.cause }
-
-// message is the part of the cause that is fit to publish.
-func (d *declared) message(c errclass.Classifier) string {
-	text, summary := fmt.Sprint(d.cause), c.Summary(d.cause)
-	if _, hasURL := errtree.Find[*url.Error](d.cause); hasURL || summary != errclass.Unknown.String() {
+// messageOf is the part of the cause that is fit to publish.
+func messageOf(d *declared.State, c errclass.Classifier) string {
+	text, summary := fmt.Sprint(d.Cause), c.Summary(d.Cause)
+	if _, hasURL := errtree.Find[*url.Error](d.Cause); hasURL || summary != errclass.Unknown.String() {
 		// Keep only the words that the caller put in front, with fmt.Errorf.
-		own, ok := strings.CutSuffix(text, fmt.Sprint(errors.Unwrap(d.cause)))
-		if !ok || reflect.TypeOf(d.cause) != reflect.TypeOf(fmt.Errorf("%w", d)) {
+		own, ok := strings.CutSuffix(text, fmt.Sprint(errors.Unwrap(d.Cause)))
+		if !ok || reflect.TypeOf(d.Cause) != reflect.TypeOf(fmt.Errorf("%w", d)) {
 			own = ""
 		}
 		text = own + summary
@@ -58,15 +51,15 @@ func (d *declared) message(c errclass.Classifier) string {
 // split returns the terminal state in err, if any, and the branches that
 // declare none. Of several states it takes the first by reason, so that the
 // order of a join changes nothing.
-func split(err error) (state *declared, rest []error) {
+func split(err error) (state *declared.State, rest []error) {
 	errtree.Walk(err, func(node error) bool {
-		if d, ok := node.(*declared); ok {
-			if state == nil || d.reason < state.reason {
+		if d, ok := node.(*declared.State); ok {
+			if state == nil || d.Reason < state.Reason {
 				state = d
 			}
 			return false
 		}
-		_, leadsToOne := errtree.Find[*declared](node)
+		_, leadsToOne := errtree.Find[*declared.State](node)
 		if !leadsToOne {
 			rest = append(rest, node)
 		}

@@ -4,13 +4,11 @@ import (
 	"errors"
 	"fmt"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/safedelete/safedelete/errclass"
-	"github.com/safedelete/safedelete/internal/testkind"
 	"github.com/safedelete/safedelete/terminal"
 )
-
-// Machine stands for your own API type.
-type Machine = testkind.Widget
 
 // A server that was provisioned has vanished. It is reported, and not replaced.
 func Example() {
@@ -18,7 +16,8 @@ func Example() {
 	if err != nil {
 		panic(err)
 	}
-	m, lookup := &Machine{}, errclass.Mark(errors.New("no such server"), errclass.NotFound)
+	// A Service stands for your own kind, since it has status.conditions.
+	m, lookup := &corev1.Service{}, errclass.Mark(errors.New("no such server"), errclass.NotFound)
 
 	create, err := h.NeedsCreate("i-123", lookup)
 	_, err = h.Handle(m, &m.Status.Conditions, err)

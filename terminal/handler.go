@@ -18,6 +18,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/safedelete/safedelete/errclass"
+	"github.com/safedelete/safedelete/internal/declared"
 	"github.com/safedelete/safedelete/internal/object"
 	"github.com/safedelete/safedelete/internal/report"
 	"github.com/safedelete/safedelete/retry"
@@ -99,10 +100,10 @@ func (h *Handler) Handle(obj client.Object, conditions *[]metav1.Condition, err 
 	return reconcile.Result{RequeueAfter: wait.Jitter(cmp.Or(h.cfg.Recheck, 10*time.Minute), 0.1)}, nil
 }
 
-func (h *Handler) set(obj client.Object, conditions *[]metav1.Condition, state *declared) {
+func (h *Handler) set(obj client.Object, conditions *[]metav1.Condition, state *declared.State) {
 	c := metav1.Condition{
 		Type: ConditionTerminal, Status: metav1.ConditionTrue, ObservedGeneration: obj.GetGeneration(),
-		Reason: state.reason, Message: state.message(h.cfg.Classifier),
+		Reason: state.Reason, Message: messageOf(state, h.cfg.Classifier),
 	}
 	switch old := meta.FindStatusCondition(*conditions, ConditionTerminal); {
 	case old == nil || old.Reason != c.Reason:

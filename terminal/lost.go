@@ -1,8 +1,7 @@
 package terminal
 
 import (
-	"fmt"
-
+	"github.com/safedelete/safedelete/internal/declared"
 	"github.com/safedelete/safedelete/internal/errtree"
 )
 
@@ -15,6 +14,8 @@ import (
 //   - NotFound, with no ID: true and nil.
 //   - NotFound, with an ID: an [Error] with the reason InstanceNotFound.
 //   - Any other error, a Kubernetes NotFound included: that error.
+//
+// With package finalize, call its FindOrCreate instead, which also doubts a NotFound.
 func (h *Handler) NeedsCreate(id string, lookup error) (bool, error) {
 	switch {
 	case !h.cfg.Classifier.IsNotFound(lookup) || errtree.FromKubernetes(lookup):
@@ -22,5 +23,5 @@ func (h *Handler) NeedsCreate(id string, lookup error) (bool, error) {
 	case id == "":
 		return true, nil
 	}
-	return false, Error(ReasonInstanceNotFound, fmt.Errorf("instance %s was provisioned and is gone: %w", id, lookup))
+	return false, declared.Lost(id, lookup)
 }

@@ -7,5 +7,5 @@ const (
 	ConditionTerminal = "Terminal"
 )
 
-// ReasonInstanceNotFound is that of the [Error] from [Handler.NeedsCreate].
+// ReasonInstanceNotFound is that of the [Error] from [Handler.NeedsCreate] and finalize.FindOrCreate.
 const ReasonInstanceNotFound = "InstanceNotFound"

@@ -34,18 +34,16 @@ func (r *Reconciler) provision(ctx context.Context, m *infrav1.CloudMachine) err
 		return err
 	}
 
-	intent, err := finalize.IntentOf(m)
-	if err != nil {
-		return err
-	}
-	server, err := findServer(api, m, intent.Token)(ctx)
-	create, err := r.terminal.NeedsCreate(m.Spec.ProviderID, r.machines.ConfirmAbsence(ctx, m, "server", err))
-	if create {
-		err = r.machines.Create(ctx, m, "server", func(ctx context.Context, token string) (err error) {
-			server, err = api.Create(ctx, memcloud.Resource{Kind: "server", Name: cloudName(m), Tag: token})
-			return err
-		})
-	}
+	server, err := finalize.FindOrCreate(ctx, r.machines, m, finalize.Resource[memcloud.Resource]{
+		Name: "server",
+		ID:   m.Spec.ProviderID,
+		Find: func(ctx context.Context, token string) (memcloud.Resource, error) {
+			return findServer(api, m, token)(ctx)
+		},
+		Create: func(ctx context.Context, token string) (memcloud.Resource, error) {
+			return api.Create(ctx, memcloud.Resource{Kind: "server", Name: cloudName(m), Tag: token})
+		},
+	})
 	if err != nil {
 		return err
 	}

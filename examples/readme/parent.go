@@ -18,8 +18,8 @@ type ParentReconciler struct {
 
 // Reconcile implements reconcile.ObjectReconciler.
 func (r *ParentReconciler) Reconcile(ctx context.Context, parent *infrav1.HostedControlPlane) (ctrl.Result, error) {
-	if result, err := r.siblings.TeardownFirst(ctx, parent); err != nil || !result.IsZero() {
-		return result, err
+	if out := r.siblings.TeardownFirst(ctx, parent); !out.Proceed() {
+		return out.Result()
 	}
 	return r.own.Reconcile(ctx, parent)
 }

@@ -51,7 +51,10 @@ func (r *Reconciler) Setup(mgr ctrl.Manager) (err error) {
 	if err != nil {
 		return err
 	}
-	return ctrl.NewControllerManagedBy(mgr).For(&infrav1.CloudMachine{}).Complete(r)
+	return ctrl.NewControllerManagedBy(mgr).
+		For(&infrav1.CloudMachine{}).
+		WatchesRawSource(r.machines.Watch(mgr.GetCache())).
+		Complete(r)
 }
 
 // Reconcile implements reconcile.Reconciler.

@@ -127,61 +127,42 @@ func TestFilterOfTheTeardownController(t *testing.T) {
 
 func TestFilterOfTheHoldController(t *testing.T) {
 	t.Parallel()
-	for name, tt := range map[string]struct {
-		filtersSecrets bool
-		// The green instance has to hold a Secret that is used, and to release one that is not.
-		used          bool
-		before, after []string
-	}{
-		"of the users":            {used: true, after: []string{holdFinalizer}},
-		"of a used dependency":    {filtersSecrets: true, used: true, after: []string{holdFinalizer}},
-		"of an unused dependency": {filtersSecrets: true, before: []string{holdFinalizer}},
-	} {
-		t.Run(name+"/watch-filter", func(t *testing.T) {
-			w := newWorld(t)
-			run := func(instance string) (stop func()) {
-				cfg := finalize.HoldConfig[*widget]{
+	t.Run("watch-filter", func(t *testing.T) {
+		w := newWorld(t)
+		run := func(instance string) (stop func()) {
+			w.config.Filter = labelled(instance)
+			return w.Manage(func(mgr manager.Manager) error {
+				w.useManager(mgr)
+				hold, err := finalize.NewHold(w.newFinalizer(), finalize.HoldConfig[*widget]{
 					Name: holdFinalizer,
 					Kind: &corev1.Secret{},
 					Uses: func(user *widget) client.ObjectKey { return client.ObjectKey{Name: user.Name} },
-				}
-				if tt.filtersSecrets {
-					cfg.Filter = labelled(instance)
-				} else {
-					w.config.Filter = labelled(instance)
-				}
-				return w.Manage(func(mgr manager.Manager) error {
-					w.useManager(mgr)
-					hold, err := finalize.NewHold(w.newFinalizer(), cfg)
-					if err != nil {
-						return err
-					}
-					return hold.SetupWithManager(mgr, controller.Options{})
 				})
-			}
-			awaitFinalizers := func(secret *corev1.Secret, want ...string) {
-				testenv.Eventually(t, "the finalizers of "+secret.Name, want, func() []string { return testenv.Live(w.Kube, secret).Finalizers })
-			}
-			green := &corev1.Secret{ObjectMeta: w.metaFor("green", "green")}
-			green.Finalizers = tt.before
-			w.Add(green)
-			if tt.used {
-				w.addProvisioned(&widget{ObjectMeta: w.metaFor("green", "green")})
-			}
+				if err != nil {
+					return err
+				}
+				return hold.SetupWithManager(mgr, controller.Options{})
+			})
+		}
+		addUsedSecret := func(instance, name string) *corev1.Secret {
+			secret := &corev1.Secret{ObjectMeta: w.Meta(name)}
+			w.Add(secret)
+			w.addProvisioned(&widget{ObjectMeta: w.metaFor(instance, name)})
+			return secret
+		}
+		awaitHeld := func(secret *corev1.Secret) {
+			testenv.Eventually(t, "the finalizers of "+secret.Name, []string{holdFinalizer}, func() []string { return testenv.Live(w.Kube, secret).Finalizers })
+		}
+		green := addUsedSecret("green", "green")
 
-			// The second Secret waits in the queue behind all that the start put there.
-			stop := run("blue")
-			for _, name := range []string{"first", "second"} {
-				blue := &corev1.Secret{ObjectMeta: w.metaFor("blue", name)}
-				w.Add(blue)
-				w.addProvisioned(&widget{ObjectMeta: w.metaFor("blue", name)})
-				awaitFinalizers(blue, holdFinalizer)
-			}
-			stop()
-			w.hasFinalizers(green, tt.before...)
+		// The second Secret waits in the queue behind all that the start put there.
+		stop := run("blue")
+		awaitHeld(addUsedSecret("blue", "first"))
+		awaitHeld(addUsedSecret("blue", "second"))
+		stop()
+		w.hasFinalizers(green)
 
-			run("green")
-			awaitFinalizers(green, tt.after...)
-		})
-	}
+		run("green")
+		awaitHeld(green)
+	})
 }

@@ -27,8 +27,8 @@ type parentController struct {
 }
 
 func (r *parentController) Reconcile(ctx context.Context, p *parent) (reconcile.Result, error) {
-	if result, err := r.siblings.TeardownFirst(ctx, p); err != nil || !result.IsZero() {
-		return result, err
+	if out := r.siblings.TeardownFirst(ctx, p); !out.Proceed() {
+		return out.Result()
 	}
 	if p.DeletionTimestamp.IsZero() {
 		if !controllerutil.AddFinalizer(p, parentFinalizer) {
