@@ -38,6 +38,11 @@ type Config[T client.Object] struct {
 	// are not saved. An error, even a NotFound, holds the object.
 	Plan func(ctx context.Context, obj T) ([]Step, error)
 
+	// Precondition is asked before an object gets the finalizer. While it returns
+	// an error, such as a retry.Wait, the pass ends with that. Check here what Plan
+	// will need, such as an owner: an object that never had it can then simply be deleted.
+	Precondition func(ctx context.Context, obj T) error
+
 	// Conditions points to the object's conditions. If set, Guard keeps the
 	// Deleting and Paused conditions up to date, through the status
 	// subresource. Set it on only one Finalizer of a kind. Default: Guard

@@ -27,14 +27,18 @@ import (
 //
 // For [Config.CreateWindow] after that, the resource's absence is not trusted:
 // deletion waits, and so does a second Create. A Denied or Invalid error is a
-// refusal, and opens no window. So an interrupted create resolves by itself:
+// refusal, and opens no window: if your SDK's call also waits for an operation,
+// that is unsafe, so use FindOrCreate. An interrupted create resolves by itself:
 // the lookup finds the resource, or the window passes and Create runs again.
 //
 // Create returns the error of create, or one for retry.Result that says why it
 // was not called. In memory it sets [ConditionRecordsCopied] on obj, if there
 // are conditions, and changes the rest only with [Config.SaveByUpdate].
 func (f *Finalizer[T]) Create(ctx context.Context, obj T, resource string, create func(ctx context.Context, token string) error) error {
-	e := f.engine
+	return f.engine.create(ctx, obj, resource, true, create)
+}
+
+func (e *engine) create(ctx context.Context, obj client.Object, resource string, trustRefusal bool, create func(ctx context.Context, token string) error) error {
 	if object.IsNil(obj) {
 		return fmt.Errorf("finalize: %w", errNilObject)
 	}
@@ -56,7 +60,7 @@ func (f *Finalizer[T]) Create(ctx context.Context, obj T, resource string, creat
 	createErr := create(ctx, attempt.token)
 
 	class := e.settings.policy.Classifier.Of(createErr)
-	if (class == errclass.Denied || class == errclass.Invalid) && !errtree.FromKubernetes(createErr) {
+	if trustRefusal && (class == errclass.Denied || class == errclass.Invalid) && !errtree.FromKubernetes(createErr) {
 		err := e.recordRefusal(ctx, obj, attempt, class)
 		if err != nil {
 			log.FromContext(ctx).Error(err, "Cannot record that the create was refused, so its outcome counts as unknown")

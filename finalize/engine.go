@@ -69,6 +69,7 @@ type engineSpec struct {
 	// guardsNoResources says that nothing is left behind if the finalizer is removed by force.
 	guardsNoResources bool
 	lateFinalizer     bool
+	precondition      func(context.Context, client.Object) error
 }
 
 // planFunc is a function of the author's that gives the steps for an object.

@@ -58,6 +58,7 @@ func newFinalizer[T client.Object](cfg Config[T]) (*Finalizer[T], error) {
 		conditions:     newConditionAccess(cfg.Conditions, cfg.SetCondition),
 		markNotReady:   cfg.MarkNotReady,
 		filter:         cfg.Filter,
+		precondition:   untypedCheck(cfg.Precondition),
 		lateFinalizer:  cfg.LateFinalizer,
 		account:        untypedWithContext(cfg.Account),
 		deletionPolicy: untyped(cfg.DeletionPolicy),

@@ -20,8 +20,12 @@ type Resource[R any] struct {
 	// Find looks the resource up, by its ID or else by the object's token, which
 	// is empty until something has been created. It returns a NotFound if there is none.
 	Find func(ctx context.Context, token string) (R, error)
-	// Create makes it in one cloud call, with the token as a tag or an idempotency key.
+	// Create makes it, with the token as a tag or an idempotency key.
 	Create func(ctx context.Context, token string) (R, error)
+	// SingleRequest says that Create sends just one request, so a Denied or Invalid
+	// error proves that nothing was made, and need not open the create window.
+	// Leave it unset if the SDK's call also waits for an operation.
+	SingleRequest bool
 }
 
 // FindOrCreate returns a resource of obj, which it creates if there has never
@@ -32,7 +36,7 @@ type Resource[R any] struct {
 //   - If the NotFound proves nothing, as [Finalizer.ConfirmAbsence] judges, the error says why.
 //   - If the resource has an ID, it was provisioned and is gone. The error is a
 //     terminal state with the reason InstanceNotFound, for a terminal.Handler.
-//   - Otherwise the resource is made, through [Finalizer.Create].
+//   - Otherwise the resource is made, as by [Finalizer.Create].
 //
 // End the pass with any error, through a terminal.Handler or retry.Result.
 func FindOrCreate[T client.Object, R any](ctx context.Context, f *Finalizer[T], obj T, resource Resource[R]) (R, error) {
@@ -57,7 +61,7 @@ func FindOrCreate[T client.Object, R any](ctx context.Context, f *Finalizer[T], 
 	}
 
 	var created R
-	err = f.Create(ctx, obj, resource.Name, func(ctx context.Context, token string) (err error) {
+	err = f.engine.create(ctx, obj, resource.Name, resource.SingleRequest, func(ctx context.Context, token string) (err error) {
 		created, err = resource.Create(ctx, token)
 		return err
 	})

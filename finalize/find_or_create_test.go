@@ -79,3 +79,19 @@ func TestFindOrCreateNeedsBothFunctions(t *testing.T) {
 		testenv.ErrorContains(t, err, "Find and Create")
 	}
 }
+
+func TestADeniedCreateMayHaveMadeSomething(t *testing.T) {
+	for _, singleRequest := range []bool{false, true} {
+		onBoth(t, fmt.Sprint("SingleRequest ", singleRequest), func(t *testing.T, k *testenv.Kube) {
+			f, w := build(k, config{}, returns("server", errGone)), newWidget(k, "w", ours)
+			_, err := finalize.FindOrCreate(t.Context(), f, w, finalize.Resource[string]{
+				Name: "server", SingleRequest: singleRequest,
+				Find:   func(context.Context, string) (string, error) { return "", errGone },
+				Create: func(context.Context, string) (string, error) { return "", errDenied },
+			})
+			testenv.Equal(t, "the class", errclass.Denied, errclass.Of(err))
+			testenv.Equal(t, "never created", singleRequest, intentOf(k, w).NeverCreated)
+			testenv.Equal(t, "released at once", singleRequest, f.Guard(t.Context(), deleted(k, w)).Released())
+		})
+	}
+}

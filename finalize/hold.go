@@ -38,6 +38,10 @@ type HoldConfig[U client.Object] struct {
 // Hold keeps a dependency, such as a credentials Secret, until its last user
 // is gone. It is one finalizer however many users there are, removed when a
 // live list shows none. Run it with [Hold.SetupWithManager].
+//
+// A user must name its dependency itself. For a chain, as from a machine to its
+// infrastructure cluster to a Secret, give the middle object the Hold, and make
+// its plan wait for the machines with [Dependents].
 type Hold struct {
 	users, dependencies *engine
 	namespaces          []string

@@ -52,7 +52,7 @@ func (e *engine) checkNotPaused(ctx context.Context, obj client.Object) blocker.
 // ensureFinalizer blocks unless the finalizer is stored and obj is fit to provision from.
 func (e *engine) ensureFinalizer(ctx context.Context, obj client.Object) blocker.List {
 	// Dependencies come first: without them, an object with the finalizer could not be cleaned up.
-	if blockers := e.holdDependencies(ctx, obj); blockers != nil {
+	if blockers := e.secureDependencies(ctx, obj); blockers != nil {
 		return blockers
 	}
 	wrote, err := e.forgetProgress(ctx, obj)
@@ -71,10 +71,13 @@ func (e *engine) ensureFinalizer(ctx context.Context, obj client.Object) blocker
 	return nil
 }
 
-// holdDependencies takes the holds of an object that does not have the finalizer yet.
-func (e *engine) holdDependencies(ctx context.Context, obj client.Object) blocker.List {
+// secureDependencies sees to what the cleanup will need, for an object that does not have the finalizer yet.
+func (e *engine) secureDependencies(ctx context.Context, obj client.Object) blocker.List {
 	if e.hasFinalizer(obj) {
 		return nil
+	}
+	if blockers := e.checkPrecondition(ctx, obj); blockers != nil {
+		return blockers
 	}
 	err := e.acquireHolds(ctx, obj)
 	if err == nil {
@@ -83,6 +86,18 @@ func (e *engine) holdDependencies(ctx context.Context, obj client.Object) blocke
 	blockers := e.apiError("holding a dependency", err)
 	log.FromContext(ctx).Info("Not provisioning yet", "message", blockers.Message())
 	return blockers
+}
+
+// checkPrecondition passes over an object that has lost the finalizer, since that may have resources.
+func (e *engine) checkPrecondition(ctx context.Context, obj client.Object) blocker.List {
+	if e.spec.precondition == nil || e.mayHaveLostFinalizer(ctx, obj) {
+		return nil
+	}
+	err := e.spec.precondition(ctx, obj)
+	if err == nil {
+		return nil
+	}
+	return blocker.FromError(e.settings.policy.Classifier, ReasonPlanFailed, "before adding the finalizer", err)
 }
 
 // addFinalizer stores the finalizer, and ends the pass unless the caller can safely go on with obj.

@@ -177,7 +177,7 @@ func (g *siblingGroup) ensureBothFinalizers(ctx context.Context, parent, member 
 	}
 	if !g.parents.spec.finalizer.UpToDateOn(parent) {
 		// Without the member's dependencies, the shared steps might never be able to run.
-		if blockers := g.members.holdDependencies(ctx, member); blockers != nil {
+		if blockers := g.members.secureDependencies(ctx, member); blockers != nil {
 			return blockers
 		}
 		err := g.parents.addFinalizerToRelated(ctx, parent)

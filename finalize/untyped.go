@@ -42,3 +42,11 @@ func copyOrNil[T client.Object](obj client.Object) T {
 	}
 	return object.Copy(obj).(T)
 }
+
+// untypedCheck is untypedWithContext for a function that returns only an error.
+func untypedCheck[T client.Object](check func(context.Context, T) error) func(context.Context, client.Object) error {
+	if check == nil {
+		return nil
+	}
+	return func(ctx context.Context, obj client.Object) error { return check(ctx, obj.(T)) }
+}

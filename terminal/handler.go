@@ -100,6 +100,24 @@ func (h *Handler) Handle(obj client.Object, conditions *[]metav1.Condition, err 
 	return reconcile.Result{RequeueAfter: wait.Jitter(cmp.Or(h.cfg.Recheck, 10*time.Minute), 0.1)}, nil
 }
 
+// HandleWith is [Handler.Handle] for a kind that has no []metav1.Condition, but
+// legacy conditions or a failureReason. It calls set with the reason and the
+// message of a terminal state, and with two empty strings if err is nil.
+func (h *Handler) HandleWith(obj client.Object, set func(reason, message string), err error) (reconcile.Result, error) {
+	if object.IsNil(obj) || set == nil {
+		return reconcile.Result{}, errors.Join(errors.New("terminal: the object or the function is nil"), err)
+	}
+	var conditions []metav1.Condition
+	result, resultErr := h.Handle(obj, &conditions, err)
+	if state := meta.FindStatusCondition(conditions, ConditionTerminal); state != nil {
+		set(state.Reason, state.Message)
+	} else if err == nil {
+		h.announced.Remove(obj.GetUID())
+		set("", "")
+	}
+	return result, resultErr
+}
+
 func (h *Handler) set(obj client.Object, conditions *[]metav1.Condition, state *declared.State) {
 	c := metav1.Condition{
 		Type: ConditionTerminal, Status: metav1.ConditionTrue, ObservedGeneration: obj.GetGeneration(),

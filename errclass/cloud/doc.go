@@ -3,7 +3,7 @@
 //	classifier := errclass.New(cloud.AWS)
 //
 // It imports no SDK. A rule knows an error by its methods or else by its exact
-// type, and leaves any other shape Unknown. Rules combine in any order.
+// type, and leaves any other shape Unknown. Rules for different clouds combine in any order.
 //
 // The service's code decides before the HTTP status, and a bare 404 is never
 // NotFound. A verdict's Code is the service's code, or the status if there is

@@ -10,6 +10,7 @@ import (
 
 // Google is the rule for Google Cloud's REST clients and for gRPC statuses.
 // With [Error] it also knows the upper-case codes of Compute Engine operations.
+// With k8s-cloud-provider, use [GoogleCloudProvider].
 //
 // The Code of a REST error is its reason, such as "notFound", or else its
 // status name, such as "NOT_FOUND". That of a gRPC error is its status name.

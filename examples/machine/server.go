@@ -43,6 +43,7 @@ func (r *Reconciler) provision(ctx context.Context, m *infrav1.CloudMachine) err
 		Create: func(ctx context.Context, token string) (memcloud.Resource, error) {
 			return api.Create(ctx, memcloud.Resource{Kind: "server", Name: cloudName(m), Tag: token})
 		},
+		SingleRequest: true,
 	})
 	if err != nil {
 		return err

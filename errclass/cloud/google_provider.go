@@ -1,0 +1,31 @@
+package cloud
+
+import (
+	"net/http"
+	"regexp"
+
+	"github.com/safedelete/safedelete/errclass"
+)
+
+// GoogleCloudProvider takes the place of [Google] for callers of
+// GoogleCloudPlatform/k8s-cloud-provider. That module waits for Compute Engine
+// operations itself, and keeps the code of a failed one only at the start of a
+// message. This rule reads it from there, in an error that no server has sent.
+func GoogleCloudProvider(node error) (errclass.Verdict, bool) {
+	return judge("GoogleCloudProvider", node, failedOperation, googleREST, grpcStatus, googleCodes.inBody)
+}
+
+var operationCode = regexp.MustCompile(`^([A-Z][A-Z0-9_]*) - `)
+
+func failedOperation(node error) (errclass.Verdict, bool) {
+	e := viewOf(node)
+	if !e.is("google.golang.org/api/googleapi", "Error") {
+		return errclass.Verdict{}, false
+	}
+	fromAServer := as[string](e.get("Body")) != "" || as[http.Header](e.get("Header")) != nil
+	code := operationCode.FindStringSubmatch(as[string](e.get("Message")))
+	if fromAServer || code == nil {
+		return errclass.Verdict{}, false
+	}
+	return googleCodes.verdict(code[1], as[int](e.get("Code"))), true
+}
