@@ -40,6 +40,17 @@ linters:
             - github.com/safedelete/safedelete/internal/
           deny:
             - {pkg: github.com/safedelete/safedelete, desc: imports run one way; see docs/contributing.md}
+        finalize:
+          list-mode: lax
+          files: ["**/finalize/*.go", "!$test"]
+          allow:
+            - github.com/safedelete/safedelete/errclass
+            - github.com/safedelete/safedelete/finalize/internal/
+            - github.com/safedelete/safedelete/internal/
+            - github.com/safedelete/safedelete/pause
+            - github.com/safedelete/safedelete/retry
+          deny:
+            - {pkg: github.com/safedelete/safedelete, desc: imports run one way; see docs/contributing.md}
         deletetest:
           list-mode: lax
           files: ["**/deletetest/**.go", "!$test"]

@@ -122,7 +122,7 @@ type Config[T client.Object] struct {
 	SamePass bool
 	// LateFinalizer is for [Finalizer.Around]. It leaves the moment of adding the
 	// finalizer to the function, which calls [Pass.EnsureFinalizer]. An object
-	// whose credentials never worked can then simply be deleted.
+	// whose credentials never worked can then simply be deleted. With Guard, see Precondition.
 	LateFinalizer bool
 }
 

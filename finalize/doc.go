@@ -13,8 +13,8 @@
 //   - Cleanup works from a live read of the object and its Cluster, and
 //     looks for a pause again before each Delete.
 //   - A poll skips the steps that are done. They run once more before the release.
-//   - The finalizer is removed only when every step is done, and only from
-//     the version of the object that the plan saw.
+//   - The finalizer is removed only when every step is done or given up, and
+//     only if nothing that the plan could read has changed.
 //   - No write loses, duplicates or restores a finalizer, or touches a new
 //     object of the same name.
 //   - A held deletion always requeues.

@@ -97,7 +97,9 @@ func (e *engine) checkPrecondition(ctx context.Context, obj client.Object) block
 	if err == nil {
 		return nil
 	}
-	return blocker.FromError(e.settings.policy.Classifier, ReasonPlanFailed, "before adding the finalizer", err)
+	blockers := blocker.FromError(e.settings.policy.Classifier, ReasonPlanFailed, "before adding the finalizer", err)
+	log.FromContext(ctx).Info("Not provisioning yet", "message", blockers.Message())
+	return blockers
 }
 
 // addFinalizer stores the finalizer, and ends the pass unless the caller can safely go on with obj.

@@ -102,7 +102,8 @@ func (h *Handler) Handle(obj client.Object, conditions *[]metav1.Condition, err 
 
 // HandleWith is [Handler.Handle] for a kind that has no []metav1.Condition, but
 // legacy conditions or a failureReason. It calls set with the reason and the
-// message of a terminal state, and with two empty strings if err is nil.
+// message of a terminal state, and with two empty strings if err is nil. Clear
+// the fields then, unless they have a reason that you set elsewhere.
 func (h *Handler) HandleWith(obj client.Object, set func(reason, message string), err error) (reconcile.Result, error) {
 	if object.IsNil(obj) || set == nil {
 		return reconcile.Result{}, errors.Join(errors.New("terminal: the object or the function is nil"), err)

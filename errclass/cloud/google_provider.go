@@ -11,6 +11,7 @@ import (
 // GoogleCloudPlatform/k8s-cloud-provider. That module waits for Compute Engine
 // operations itself, and keeps the code of a failed one only at the start of a
 // message. This rule reads it from there, in an error that no server has sent.
+// The bare 404s of that module's mocks stay Unknown: give them the reason "notFound".
 func GoogleCloudProvider(node error) (errclass.Verdict, bool) {
 	return judge("GoogleCloudProvider", node, failedOperation, googleREST, grpcStatus, googleCodes.inBody)
 }

@@ -2,7 +2,9 @@ package recipes
 
 import (
 	"context"
+	"errors"
 
+	"github.com/safedelete/safedelete/errclass"
 	"github.com/safedelete/safedelete/finalize"
 	"github.com/safedelete/safedelete/retry"
 )
@@ -19,6 +21,9 @@ type Databases interface {
 
 // findDatabase asks about the operation first. In the other order, it could end between the two calls.
 func findDatabase(ctx context.Context, api Databases, token string) (string, error) {
+	if token == "" { // Nothing has been created yet.
+		return "", errclass.Mark(errors.New("there is no database"), errclass.NotFound)
+	}
 	creating, err := api.IsCreating(ctx, token)
 	if err != nil {
 		return "", err

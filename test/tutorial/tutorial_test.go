@@ -42,7 +42,7 @@ func TestTutorial(t *testing.T) {
 			output, outcome = run(t, dir, content)
 			outcomes = append(outcomes, outcome)
 		case "text":
-			lines := slices.DeleteFunc(strings.Split(content, "\n"), func(line string) bool { return line == "..." })
+			lines := strings.Split(strings.ReplaceAll(content, "...", ""), "\n")
 			testenv.Contains(t, "the output", output, lines...)
 		}
 	}
