@@ -12,7 +12,11 @@ import (
 	"strings"
 	"testing"
 
+	// The tutorial uses these, so a change to one must end the caching of this test's result.
+	_ "github.com/safedelete/safedelete/deletetest"
+	_ "github.com/safedelete/safedelete/finalize"
 	"github.com/safedelete/safedelete/internal/testenv"
+	_ "github.com/safedelete/safedelete/terminal"
 )
 
 // A block of Go follows the name of its file. A block of text has lines that the commands before it print.
@@ -57,7 +61,11 @@ func run(t *testing.T, dir, commands string) (output, outcome string) {
 		cmd.Env = append(cmd.Environ(), "GOFLAGS=-race")
 	}
 	printed, err := cmd.CombinedOutput()
-	t.Logf("%s%s", commands, printed)
+	t.Cleanup(func() {
+		if t.Failed() { // Not otherwise, since one step is meant to print a failing test.
+			t.Logf("%s%s", commands, printed)
+		}
+	})
 	if err != nil {
 		return string(printed), "failed"
 	}
