@@ -15,7 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/safedelete/safedelete/deletetest/internal/cause"
-	"github.com/safedelete/safedelete/deletetest/internal/fakeapi"
+	"github.com/safedelete/safedelete/internal/fakeapi"
 )
 
 // setup is what the runs of an exploration share. No run changes it.

@@ -30,8 +30,9 @@ func (g *siblingGroup) listMembers(ctx context.Context, parent client.Object) (m
 	if g.link.needsNoSharedList() {
 		scope = ref.key.String()
 	}
-	g.listing.LockKey(scope) // A list that is under way may serve this parent too.
-	defer func() { _ = g.listing.UnlockKey(scope) }()
+	listing := g.listing.For(scope)
+	listing.Lock() // A list that is under way may serve this parent too.
+	defer listing.Unlock()
 
 	began := clock.Now(ctx)
 	if kept := g.keptLists.Take(began, parent.GetUID()); !kept.began.IsZero() {

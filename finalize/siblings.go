@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 
-	"k8s.io/utils/keymutex"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
@@ -40,7 +39,7 @@ type siblingGroup struct {
 
 	// listing lets one live list of members run at a time in each namespace.
 	// keptLists has what it found for other parents than the one that asked.
-	listing   keymutex.KeyMutex
+	listing   keylock.Mutexes
 	keptLists *memory.Table[memberList]
 
 	// The author's functions. Any may be nil, as may the parent that they get.
@@ -111,7 +110,6 @@ func newSiblingGroup[P, M client.Object](members *engine, cfg SiblingsConfig[P, 
 		members:        members,
 		parents:        parents,
 		link:           newLink(members, parents, rule),
-		listing:        keymutex.NewHashed(64),
 		keptLists:      memory.NewTable[memberList](listLasts),
 		sharedByOrphan: untypedWithContext(cfg.SharedByOrphan),
 		holdOrphans:    cfg.HoldOrphans,

@@ -4,10 +4,10 @@ import (
 	"context"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/safedelete/safedelete/finalize/internal/blocker"
+	"github.com/safedelete/safedelete/finalize/internal/keylock"
 	"github.com/safedelete/safedelete/finalize/internal/plan"
 	"github.com/safedelete/safedelete/finalize/internal/telemetry"
 	"github.com/safedelete/safedelete/internal/object"
@@ -29,7 +29,7 @@ type slowCalls struct {
 	remembered  *objectMemory
 	shownBefore []string
 
-	mu      sync.Mutex
+	mu      keylock.Mutex
 	running []*slowCall // Those that are slow, oldest first.
 	wrote   bool
 }

@@ -3,7 +3,6 @@ package finalize
 import (
 	"context"
 	"errors"
-	"sync"
 	"time"
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -11,6 +10,7 @@ import (
 	"github.com/safedelete/safedelete/finalize/internal/annotation"
 	"github.com/safedelete/safedelete/finalize/internal/apistore"
 	"github.com/safedelete/safedelete/finalize/internal/blocker"
+	"github.com/safedelete/safedelete/finalize/internal/keylock"
 	"github.com/safedelete/safedelete/finalize/internal/plan"
 	"github.com/safedelete/safedelete/internal/clock"
 	"github.com/safedelete/safedelete/internal/object"
@@ -31,7 +31,7 @@ type subject struct {
 	// ownWrites is set once the author's function of the around form has returned.
 	ownWrites *plan.OwnWrites
 
-	mu sync.Mutex
+	mu keylock.Mutex
 	// latest is the newest version that this pass has read or written.
 	latest   client.Object
 	pause    pause.State

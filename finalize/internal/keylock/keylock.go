@@ -1,4 +1,5 @@
-// Package keylock has reader-writer locks by key that never block.
+// Package keylock has reader-writer locks by key that never block, and a mutex
+// that may be held across a request.
 package keylock
 
 import "sync"

@@ -10,7 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/safedelete/safedelete/deletetest/internal/fakeapi"
+	"github.com/safedelete/safedelete/internal/fakeapi"
 	"github.com/safedelete/safedelete/internal/testenv"
 	"github.com/safedelete/safedelete/internal/testkind"
 )

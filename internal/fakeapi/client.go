@@ -16,7 +16,13 @@ import (
 // New returns an empty API server, for one caller at a time. Every kind whose
 // Go type has a Status has a status subresource.
 func New(scheme *runtime.Scheme, mapper meta.RESTMapper, now func() time.Time) client.Client {
+	return NewWithUIDs("uid-", scheme, mapper, now)
+}
+
+// NewWithUIDs is New for one of several servers, whose UIDs must differ in their prefix.
+func NewWithUIDs(prefix string, scheme *runtime.Scheme, mapper meta.RESTMapper, now func() time.Time) client.Client {
 	t := newTracker(scheme, now)
+	t.uidPrefix = prefix
 	uncorrected := fake.NewClientBuilder().WithScheme(scheme).WithRESTMapper(mapper).WithObjectTracker(t).Build()
 	return &api{Client: uncorrected, tracker: t, lastApplied: map[applier][]byte{}}
 }

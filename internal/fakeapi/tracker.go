@@ -16,9 +16,10 @@ import (
 // tracker sets what the fake client does not let its caller set.
 type tracker struct {
 	clienttesting.ObjectTracker
-	now      func() time.Time
-	created  int
-	deleting bool // A Delete is in progress.
+	now       func() time.Time
+	uidPrefix string
+	created   int
+	deleting  bool // A Delete is in progress.
 }
 
 func newTracker(scheme *runtime.Scheme, now func() time.Time) *tracker {
@@ -29,7 +30,7 @@ func newTracker(scheme *runtime.Scheme, now func() time.Time) *tracker {
 func (t *tracker) Create(gvr schema.GroupVersionResource, obj runtime.Object, ns string, opts ...metav1.CreateOptions) error {
 	t.created++
 	o := obj.(client.Object)
-	o.SetUID(types.UID(fmt.Sprint("uid-", t.created)))
+	o.SetUID(types.UID(fmt.Sprint(t.uidPrefix, t.created)))
 	o.SetResourceVersion(fmt.Sprint(t.created * 1_000_000)) // No earlier object of that name had it.
 	o.SetCreationTimestamp(metav1.NewTime(t.now().Truncate(time.Second)))
 	if gvr.Group != "" {
