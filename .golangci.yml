@@ -60,6 +60,13 @@ linters:
             - github.com/safedelete/safedelete/internal/
           deny:
             - {pkg: github.com/safedelete/safedelete, desc: imports run one way; see docs/contributing.md}
+        simulation:
+          list-mode: lax
+          files: ["**/test/sim/internal/{oracle,cloud,stage,trait,world}/*.go"]
+          allow:
+            - github.com/safedelete/safedelete/test/sim/internal/
+          deny:
+            - {pkg: github.com/safedelete/safedelete, desc: only the simulation's provider uses the library}
         annotation:
           list-mode: lax
           files: ["**/finalize/internal/annotation/*.go", "!$test"]

@@ -1,0 +1,235 @@
+package cloud
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/safedelete/safedelete/test/sim/internal/stage"
+	"github.com/safedelete/safedelete/test/sim/internal/trait"
+)
+
+// Caller says, for the witness alone, on whose behalf a client calls.
+type Caller struct {
+	Object types.UID
+	// Connected is when the client was made, which for a cleanup is before its first step.
+	Connected time.Time
+	// CleansUp is false while it provisions.
+	CleansUp bool
+}
+
+// Call is one call.
+type Call struct {
+	*Caller
+	// Asked is when the function that makes the call was itself called.
+	Asked time.Time
+}
+
+// Client is a provider's SDK. Its methods take the stage's lock.
+type Client struct {
+	cloud   *Cloud
+	account string
+	caller  *Caller
+}
+
+// Connect returns a client for an account.
+func (c *Cloud) Connect(account string, caller Caller) *Client {
+	caller.Connected = time.Now()
+	return &Client{cloud: c, account: account, caller: &caller}
+}
+
+// Item is a resource as a read shows it.
+type Item struct {
+	Spec
+	ID       string
+	Deleting bool
+}
+
+// Filter selects resources by the fields that are set.
+type Filter struct{ ID, Sort, Group, Name, Tag string }
+
+func (f Filter) matches(r *Resource) bool {
+	is := func(want, have string) bool { return want == "" || want == have }
+	return is(f.ID, r.ID) && is(f.Sort, r.Sort) && is(f.Group, r.Group) && is(f.Name, r.Name) && is(f.Tag, r.Tag)
+}
+
+// List returns the resources that match.
+func (c *Client) List(ctx context.Context, filter Filter) ([]Item, error) {
+	var items []Item
+	text := "look for " + filter.ID
+	if filter.ID == "" {
+		text += filter.Group + "/" + filter.Name + filter.Sort
+	}
+	err := c.call(ctx, text, func() (string, error) {
+		found := c.find(filter)
+		var states []string
+		for _, r := range found {
+			item := Item{Spec: r.Spec, ID: r.ID, Deleting: time.Now().Before(r.deletingUntil)}
+			items = append(items, item)
+			states = append(states, map[bool]string{false: r.ID, true: r.ID + " (deleting)"}[item.Deleting])
+		}
+		return "[" + strings.Join(states, ", ") + "]", nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+func (c *Client) find(filter Filter) []*Resource {
+	var found []*Resource
+	now := time.Now()
+	for _, r := range c.cloud.Resources {
+		if r.Account != c.account || !filter.matches(r) || !r.isShown(now) {
+			continue
+		}
+		found = append(found, r)
+		if r.ExistsAt(now) {
+			c.cloud.witness.Met(Call{Caller: c.caller}, r)
+		}
+	}
+	return found
+}
+
+// Create makes a resource, even if there is one like it.
+func (c *Client) Create(ctx context.Context, spec Spec) (Item, error) {
+	return c.create(ctx, spec, func() *Resource { return nil })
+}
+
+// Ensure is Create that makes no second resource.
+func (c *Client) Ensure(ctx context.Context, spec Spec) (Item, error) {
+	return c.create(ctx, spec, func() *Resource {
+		i := slices.IndexFunc(c.cloud.Resources, func(r *Resource) bool {
+			return r.Account == c.account && r.Spec == spec && r.ExistsAt(time.Now())
+		})
+		if i < 0 {
+			return nil
+		}
+		return c.cloud.Resources[i]
+	})
+}
+
+func (c *Client) create(ctx context.Context, spec Spec, existing func() *Resource) (Item, error) {
+	s := c.cloud.stage
+	var made *Resource
+	var item Item
+	err := c.call(ctx, "create "+spec.Group+"/"+spec.Name, func() (string, error) {
+		if c.account == OtherAccount {
+			return "", &Error{Code: Denied}
+		}
+		r := existing()
+		if r != nil && time.Now().Before(r.deletingUntil) {
+			return "", &Error{Code: InUse}
+		}
+		var takes time.Duration
+		if r == nil {
+			if s.Has(trait.SlowCreates) && s.Chance("slow create "+spec.Name, 0.4) {
+				s.Use(trait.SlowCreates)
+				takes = s.Duration("create time "+spec.Name, 5*time.Second, 3*time.Minute)
+				s.Note("cloud: starts to create " + spec.Group + "/" + spec.Name)
+			}
+			made = c.cloud.add(c.account, spec, c.caller)
+			made.Visible = time.Now().Add(takes + c.cloud.lag(made))
+			r = made
+		}
+		c.cloud.witness.Met(Call{Caller: c.caller}, r)
+		item = Item{Spec: r.Spec, ID: r.ID}
+		if takes == 0 {
+			return r.ID, nil
+		}
+		return r.ID, s.Pass(ctx, takes) // It lands whether or not the caller waits.
+	})
+	if made != nil {
+		s.Lock()
+		made.Answered = time.Now()
+		s.Unlock()
+	}
+	if err != nil {
+		return Item{}, err
+	}
+	return item, nil
+}
+
+// Delete asks for a resource to be deleted. Asked is [Call.Asked].
+func (c *Client) Delete(ctx context.Context, id string, asked time.Time) error {
+	return c.call(ctx, "delete "+id, func() (string, error) {
+		found := c.find(Filter{ID: id})
+		switch {
+		case c.cloud.strikes(trait.Denied, id):
+			return "", &Error{Code: Denied}
+		case len(found) == 0 || !found[0].ExistsAt(time.Now()):
+			return "", &Error{Code: NotFound}
+		case c.cloud.isInUse(found[0]):
+			return "", &Error{Code: InUse}
+		}
+		c.cloud.witness.Deleted(Call{Caller: c.caller, Asked: asked}, found[0])
+		c.cloud.startDelete(found[0])
+		return "accepted for " + found[0].Group + "/" + found[0].Name, nil
+	})
+}
+
+// call takes a request to the cloud and its answer back, through the faults.
+func (c *Client) call(ctx context.Context, text string, serve func() (string, error)) error {
+	s := c.cloud.stage
+	s.Lock()
+	defer s.Unlock()
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	s.NoteCall()
+	c.cloud.witness.Called(c.caller, text)
+	latency := s.Duration(text, 5*time.Millisecond, 40*time.Millisecond)
+	if err := s.Pass(ctx, latency); err != nil {
+		return err
+	}
+
+	answer, err := "", c.cloud.refuse(ctx, text)
+	if err == nil {
+		answer, err = serve()
+	}
+	if err == nil && c.cloud.strikes(trait.LostReplies, text) {
+		s.Note("cloud: " + text + ": " + answer + ", but the reply is lost")
+		err = &Error{Code: Unavailable}
+	} else if err != nil {
+		s.Note("cloud: " + text + ": " + err.Error())
+	} else {
+		s.Note("cloud: " + text + ": " + answer)
+	}
+	if ended := s.Pass(ctx, latency); ended != nil {
+		return ended
+	}
+	return err
+}
+
+// refuse returns the error of a request that has no effect, if this is one.
+func (c *Cloud) refuse(ctx context.Context, text string) error {
+	s := c.stage
+	switch {
+	case c.strikes(trait.Hangs, text):
+		s.Note("cloud: " + text + " hangs")
+		if err := s.Pass(ctx, s.Duration("hang", 3*time.Second, 8*time.Minute)); err != nil {
+			return err
+		}
+		return &Error{Code: Unavailable}
+	case c.strikes(trait.Errors, text):
+		if c.failsInTurn {
+			c.failures = append(c.failures[1:], c.failures[0])
+			return &Error{Code: c.failures[0]}
+		}
+		return &Error{Code: stage.Pick(s, "error "+text, c.failures...)}
+	case c.strikes(trait.Throttling, text):
+		return &Error{Code: Throttled, RetryAfter: stage.Pick(s, "delay "+text, 0, time.Second, 20*time.Second)}
+	case c.limiter != nil && !c.limiter.Allow():
+		s.Use(trait.RateLimit)
+		return &Error{Code: Throttled}
+	}
+	return nil
+}
+
+func (c *Cloud) strikes(fault trait.Trait, text string) bool {
+	odds := c.Odds[fault]
+	return odds > 0 && c.stage.Chance(string(fault)+text, odds) && c.stage.Use(fault)
+}

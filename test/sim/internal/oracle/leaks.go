@@ -1,0 +1,161 @@
+package oracle
+
+import (
+	"slices"
+	"time"
+
+	"github.com/safedelete/safedelete/test/sim/internal/cloud"
+	"github.com/safedelete/safedelete/test/sim/internal/trait"
+)
+
+// Rule 1.
+
+// Limit is an assumption that the README states, under which a resource may be left.
+type Limit string
+
+// The limits.
+const (
+	WipedFinalizer  Limit = "deleted before a wiped finalizer could be put back"
+	WipedInDeletion Limit = "a replace took the finalizer off during the deletion"
+	LostToken       Limit = "a replace wiped the token, and no copy was left"
+	CannotBeFound   Limit = "made without FindOrCreate, and not to be found from the object"
+	CameBackLate    Limit = "made again by someone else after the last look"
+)
+
+// Leftovers is what has outlived the objects.
+type Leftovers struct {
+	// Limits has those that have excused a resource.
+	Limits []Limit
+	// Unordered says that a machine has left a resource, excused or not, through
+	// nobody's order and through nothing that someone did during its deletion.
+	Unordered bool
+}
+
+// CheckLeaks judges each resource that has outlived its owner, or its owner's parent.
+func (o *Oracle) CheckLeaks() Leftovers {
+	var left Leftovers
+	for _, r := range o.cloud.Resources {
+		w := o.ownerOf(r)
+		outlived := outlivedBy(r, w)
+		if outlived == nil {
+			continue
+		}
+		concerned := w.andParent()
+		if isShared(r) {
+			concerned = append(concerned, w.members...)
+		}
+		ordered := slices.ContainsFunc(concerned, func(other *owner) bool { return o.wasOrderedToLeave(other, r) })
+		limit := o.limitThatExcuses(r, concerned)
+		byOthers := ordered || limit == WipedInDeletion || limit == CameBackLate
+		left.Unordered = left.Unordered || !byOthers && outlived == w && !isShared(r)
+		symptom := Leak
+		if isShared(r) {
+			symptom = SharedLeak
+		}
+		switch {
+		case ordered && slices.ContainsFunc(concerned, o.hasAnnounced):
+		case limit != "":
+			left.Limits = append(left.Limits, limit)
+		case ordered:
+			o.report(symptom, "%s is gone and has left %s by order, but no event says so", outlived, r)
+		default:
+			o.report(symptom, "%s is gone, and has left %s", outlived, r)
+		}
+	}
+	return left
+}
+
+// outlivedBy returns the owner or parent that went before r, if one did.
+func outlivedBy(r *cloud.Resource, w *owner) *owner {
+	if w == nil {
+		return nil
+	}
+	for _, member := range w.members {
+		if r.Sort == cloud.Domain && member.unlinked.overlaps(w.deleted, w.gone) && !r.ExistsAt(member.gone) {
+			return nil // Only that member knew of it.
+		}
+	}
+	if !w.gone.IsZero() && r.ExistsAt(w.gone) {
+		return w
+	}
+	if p := w.parent; p != nil && !p.gone.IsZero() && r.ExistsAt(p.gone) && !w.unlinked.overlaps(p.deleted, p.gone) {
+		return p
+	}
+	return nil
+}
+
+// wasOrderedToLeave goes by the orders that stood at w's release, or shortly before.
+func (o *Oracle) wasOrderedToLeave(w *owner, r *cloud.Resource) bool {
+	released := o.ownerOf(r).released
+	if isShared(r) || released.IsZero() {
+		released = w.released
+	}
+	stood := func(order history) bool { return order.overlaps(released.Add(-10*time.Minute), released) }
+	const skew = 3 * time.Minute // Of the controller's clock.
+	pastDeadline := o.stage.Has(trait.Deadline) && !w.deleted.IsZero() && released.Sub(w.deleted) > o.deadline-skew
+	isServerStep := r.Sort == cloud.Server || o.stage.Has(trait.ExistingMethod) && !isShared(r)
+	isBestEffort := o.stage.Has(trait.BestEffort) && r.Sort == cloud.Volume && w.announced
+	return stood(w.retained) || stood(w.abandonedAll) || stood(w.abandonedServer) && isServerStep ||
+		!w.forced.IsZero() || pastDeadline && w.announced || isBestEffort
+}
+
+// hasAnnounced is also true of a forced removal that no watch could see.
+func (o *Oracle) hasAnnounced(w *owner) bool {
+	if w.announced || w.forced.IsZero() {
+		return w.announced
+	}
+	isWatched := !o.stage.Has(trait.NoWatch)
+	if w.members != nil {
+		isWatched = !o.stage.Has(trait.TeardownFirst)
+	}
+	return !isWatched || o.downtimes.overlaps(w.forced.Add(-time.Second), w.forced.Add(time.Minute))
+}
+
+// limitThatExcuses returns "" if the library could have removed r.
+func (o *Oracle) limitThatExcuses(r *cloud.Resource, concerned []*owner) Limit {
+	w := o.ownerOf(r)
+	switch {
+	case slices.ContainsFunc(concerned, func(w *owner) bool { return w.stripped }):
+		return WipedInDeletion
+	case slices.ContainsFunc(concerned, func(w *owner) bool { return w.unguarded }):
+		return WipedFinalizer
+	case !r.CameBack.IsZero() && !o.missed[r]:
+		return CameBackLate
+	case r.Tag != r.Group && w.forgotten:
+		return LostToken
+	case r.Tag == r.Group && !o.canBeFound(r, concerned):
+		return CannotBeFound
+	}
+	return ""
+}
+
+// canBeFound reports whether a plan can find a resource that the library was not told of.
+func (o *Oracle) canBeFound(r *cloud.Resource, concerned []*owner) bool {
+	showedLate := r.Visible.After(r.Answered) && slices.ContainsFunc(concerned, func(w *owner) bool {
+		return !w.deleted.IsZero() && r.Visible.After(w.deleted)
+	})
+	if isShared(r) {
+		return !showedLate
+	}
+	fromStatus := o.stage.Has(trait.PlanFromStatus)
+	hasTwin := slices.ContainsFunc(o.cloud.Resources, func(other *cloud.Resource) bool { return other != r && other.Spec == r.Spec })
+	dropped := !isWanted(o.ownerOf(r), r) && (fromStatus || o.stage.Has(trait.PlanFromSpec))
+	return !showedLate && !dropped && (!hasTwin || !fromStatus)
+}
+
+// noteMissable finds the resources that came back before a cleanup was last told
+// that its work is not over. A look that follows that would have found them.
+func (o *Oracle) noteMissable(call cloud.Call, met *cloud.Resource) {
+	const teardownSpread = 10 * time.Second // Between the first member's plan and the last's.
+	metOwner := o.ownerOf(met)
+	for _, r := range o.cloud.Resources {
+		if r.CameBack.IsZero() || metOwner == nil {
+			continue
+		}
+		w, since := o.ownerOf(r), call.Connected.Sub(r.CameBack)
+		inTeardown := w.parent != nil && !w.parent.deleted.IsZero() && slices.Contains(metOwner.andParent(), w.parent)
+		if r == met || w.current.isGuarded() && (metOwner == w && since > 0 || inTeardown && since > teardownSpread) {
+			o.missed[r] = true
+		}
+	}
+}

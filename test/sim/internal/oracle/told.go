@@ -1,0 +1,69 @@
+package oracle
+
+import (
+	"slices"
+	"time"
+
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/safedelete/safedelete/test/sim/internal/kube"
+	"github.com/safedelete/safedelete/test/sim/internal/trait"
+)
+
+// What the world tells the oracle, since no object shows it.
+
+// Meant notes that someone means to delete obj, and its resources.
+func (o *Oracle) Meant(obj client.Object) {
+	if w := o.instances[obj.GetUID()].owner; w != nil {
+		w.meant = true
+	}
+}
+
+// Forcing notes that someone is about to remove the finalizer of a deleting object by hand.
+func (o *Oracle) Forcing(obj client.Object) { o.instances[obj.GetUID()].owner.forced = time.Now() }
+
+// Replacing notes that obj is about to lose its finalizers and annotations.
+func (o *Oracle) Replacing(obj client.Object) {
+	w := o.instances[obj.GetUID()].owner
+	w.recordWiped = w.recordWiped || hasRecord(obj)
+	if !hasOurFinalizer(obj) {
+		return
+	}
+	w.wiped = time.Now()
+	w.stripped = w.stripped || slices.ContainsFunc(w.andParent(), func(w *owner) bool { return !w.deleted.IsZero() })
+}
+
+// Trouble notes that something may keep the controller from its work, until ended is called.
+func (o *Oracle) Trouble() (ended func()) {
+	o.troubles++
+	return func() {
+		o.troubles--
+		o.quietSince = time.Now()
+	}
+}
+
+// Down notes that the process's memory is lost, and that none runs until up is called.
+// The statuses are lost too, unless the next process has the same server.
+func (o *Oracle) Down(sameServer bool) (up func()) {
+	statusHasCopy := sameServer && !o.stage.Has(trait.NoConditions) && !o.stage.Has(trait.RebuiltConditions)
+	forgetWiped := func() {
+		for _, w := range o.owners {
+			w.forgotten = w.forgotten || w.recordWiped && !statusHasCopy
+		}
+	}
+	forgetWiped()
+	n, ended := len(o.downtimes), o.Trouble()
+	o.downtimes = append(o.downtimes, span{since: time.Now()})
+	return func() {
+		forgetWiped()
+		o.downtimes[n].until = time.Now()
+		ended()
+	}
+}
+
+// Lost notes that a server no longer exists.
+func (o *Oracle) Lost(server *kube.Server) {
+	for _, i := range o.inOrder {
+		i.isGone = i.isGone || i.server == server
+	}
+}

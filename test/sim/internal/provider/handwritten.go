@@ -1,0 +1,88 @@
+package provider
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"github.com/safedelete/safedelete/finalize"
+	"github.com/safedelete/safedelete/retry"
+	"github.com/safedelete/safedelete/test/sim/internal/cloud"
+	"github.com/safedelete/safedelete/test/sim/internal/kube"
+	"github.com/safedelete/safedelete/test/sim/internal/stage"
+	"github.com/safedelete/safedelete/test/sim/internal/trait"
+)
+
+// Handwritten is the Program that has the same steps, and a plain loop in place of the library.
+func Handwritten(s *stage.Stage, c *cloud.Cloud, server *kube.Server, _ time.Duration) (*kube.Process, error) {
+	mgr := server.NewProcess(s.Context())
+	r := &reconciler{stage: s, cloud: c, client: mgr.GetClient()}
+	return mgr, ctrl.NewControllerManagedBy(mgr).For(&kube.Machine{}).WithOptions(r.options()).Complete(reconcile.Func(r.reconcileByHand))
+}
+
+func (r *reconciler) reconcileByHand(ctx context.Context, req ctrl.Request) (ctrl.Result, error) {
+	m := &kube.Machine{}
+	if err := r.client.Get(ctx, req.NamespacedName, m); err != nil {
+		return ctrl.Result{}, client.IgnoreNotFound(err)
+	}
+	if m.DeletionTimestamp.IsZero() {
+		if controllerutil.AddFinalizer(m, kube.Finalizer) {
+			if err := r.client.Update(ctx, m); err != nil || !r.stage.Has(trait.SamePass) {
+				return ctrl.Result{}, err
+			}
+		}
+		save := r.newSaver(m)
+		err := r.provision(ctx, m)
+		return retry.Policy{Classifier: classifier}.Result(errors.Join(err, save(ctx)))
+	}
+	if !controllerutil.ContainsFinalizer(m, kube.Finalizer) {
+		return ctrl.Result{}, nil
+	}
+	done, err := r.loop(ctx, m)
+	if err != nil || !done {
+		return ctrl.Result{RequeueAfter: 5 * time.Second}, nil //nolint:nilerr // Errors are polled too.
+	}
+	controllerutil.RemoveFinalizer(m, kube.Finalizer)
+	return ctrl.Result{}, r.client.Update(ctx, m)
+}
+
+// reconcileDelete is the plain loop as a provider had it, less the line that removed the finalizer.
+func (r *reconciler) reconcileDelete(ctx context.Context, m *kube.Machine) (ctrl.Result, error) {
+	r.uses(trait.ExistingMethod)
+	done, err := r.loop(ctx, m)
+	if err != nil || done || r.uses(trait.EmptyResult) {
+		return ctrl.Result{}, err
+	}
+	return ctrl.Result{RequeueAfter: 5 * time.Second}, nil
+}
+
+// loop goes through a machine's removals, up to the first that the cloud does not show as gone.
+func (r *reconciler) loop(ctx context.Context, m *kube.Machine) (done bool, _ error) {
+	asked := time.Now()
+	all, err := r.removalsOf(ctx, m)
+	if err == nil && all.prepare != nil {
+		err = all.prepare(ctx)
+	}
+	if err != nil {
+		return false, err
+	}
+	for _, removal := range slices.Concat([]removal{all.server}, all.volumes, []removal{all.vpc}) {
+		presence, err := removal.observe(ctx)
+		if err == nil && presence == finalize.Present {
+			err = removal.delete(ctx, asked)
+			if err == nil || classifier.IsNotFound(err) {
+				presence, err = removal.observe(ctx)
+			}
+		}
+		if err != nil || presence != finalize.Absent {
+			return false, err
+		}
+	}
+	return true, nil
+}

@@ -1,0 +1,78 @@
+package provider
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/safedelete/safedelete/finalize"
+	"github.com/safedelete/safedelete/test/sim/internal/kube"
+	"github.com/safedelete/safedelete/test/sim/internal/trait"
+)
+
+// plan gives a machine's removals to the library.
+func (r *reconciler) plan(ctx context.Context, m *kube.Machine) ([]finalize.Step, error) {
+	all, err := r.removalsOf(ctx, m)
+	if err != nil {
+		return nil, err
+	}
+	var steps []finalize.Step
+	if all.prepare != nil {
+		steps = append(steps, finalize.Func("describe", all.prepare))
+	}
+	if r.uses(trait.Drain) {
+		steps = append(steps, drain(all.server))
+	}
+	server, volumes := []finalize.Step{r.step(all.server)}, r.volumeSteps(all.volumes)
+	if r.uses(trait.Independent) {
+		steps = append(steps, finalize.Independent(server, volumes))
+	} else {
+		steps = slices.Concat(steps, server, volumes)
+	}
+	return append(steps, r.step(all.vpc)), nil
+}
+
+func (r *reconciler) step(removal removal) finalize.Step {
+	step := finalize.Step{Name: removal.name, Delete: func(ctx context.Context) error { return removal.delete(ctx, time.Now()) }}
+	if !r.uses(trait.NoObserve) {
+		step.Observe = removal.observe
+	}
+	return step
+}
+
+func (r *reconciler) volumeSteps(volumes []removal) []finalize.Step {
+	var steps []finalize.Step
+	if r.uses(trait.IDLists) {
+		steps = append(steps, each(volumes))
+	} else {
+		for _, volume := range volumes {
+			steps = append(steps, r.step(volume))
+		}
+	}
+	for i := range steps {
+		steps[i].BestEffort = r.uses(trait.BestEffort)
+	}
+	return steps
+}
+
+func each(volumes []removal) finalize.Step {
+	var ids []string
+	for _, volume := range volumes {
+		ids = append(ids, volume.id)
+	}
+	return finalize.Each(volumesStep, ids, func(ctx context.Context, id string) error {
+		return volumes[slices.Index(ids, id)].delete(ctx, time.Now())
+	})
+}
+
+// drain needs the server, which the next step deletes.
+func drain(server removal) finalize.Step {
+	return finalize.Step{Name: "drain", Once: true, Deadline: 2 * time.Minute, Delete: func(ctx context.Context) error {
+		presence, err := server.observe(ctx)
+		if err == nil && presence != finalize.Present {
+			return errors.New("the server does not answer")
+		}
+		return err
+	}}
+}

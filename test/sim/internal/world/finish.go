@@ -1,0 +1,95 @@
+package world
+
+import (
+	"slices"
+	"time"
+
+	"github.com/safedelete/safedelete/test/sim/internal/cloud"
+	"github.com/safedelete/safedelete/test/sim/internal/oracle"
+	"github.com/safedelete/safedelete/test/sim/internal/trait"
+)
+
+// patience is how long a deletion may take once the faults have stopped. It has room
+// for the longest hang, and for the stock rate limiter's longest delay, twice.
+const patience = time.Hour
+
+// obstacle is a fault that lasts until an operator ends it.
+type obstacle struct {
+	oracle.Obstacle
+	label  string
+	remove func()
+}
+
+func (w *world) obstruct(label string, cause oracle.Obstacle, remove func()) {
+	w.obstacles = append(w.obstacles, obstacle{Obstacle: cause, label: label, remove: remove})
+}
+
+// finish sees the deletions through, and then deletes all that is left.
+func (w *world) finish() {
+	w.settleAndClearTheWay()
+	for _, kind := range []string{"Machine", "Network"} {
+		for _, obj := range w.site.List(kind) {
+			w.deleteOnPurpose(obj)
+		}
+		w.settleAndClearTheWay()
+	}
+	w.Sleep(time.Minute) // For a cache to show the last removal.
+}
+
+// settleAndClearTheWay returns when no deletion is held by anything but the objects that stay.
+func (w *world) settleAndClearTheWay() {
+	for {
+		obstacles := w.settle()
+		if len(obstacles) == 0 {
+			return
+		}
+		w.obstacles = nil
+		for _, o := range obstacles {
+			w.Note("an operator deals with " + o.label)
+			o.remove()
+		}
+	}
+}
+
+// settle waits until each deletion has ended or names an obstacle, and returns the obstacles.
+func (w *world) settle() []obstacle {
+	w.oracle.Listen()
+	for began := time.Now(); ; {
+		w.Sleep(15 * time.Second)
+		obstacles := slices.Concat(w.obstacles, w.sideEffects())
+		var causes []oracle.Obstacle
+		for _, o := range obstacles {
+			causes = append(causes, o.Obstacle)
+		}
+		if len(causes) > 0 && w.Has(trait.Dependencies) { // What holds one resource keeps others in use.
+			causes = append(causes, oracle.Obstacle{Words: []string{cloud.InUse}})
+		}
+		if w.oracle.IsSettled(causes) {
+			return obstacles
+		}
+		if time.Since(began) > patience {
+			w.oracle.CheckSettled(causes)
+		}
+	}
+}
+
+// sideEffects are the obstacles that follow from what people have done.
+func (w *world) sideEffects() []obstacle {
+	var obstacles []obstacle
+	if len(w.oracle.Held(w.site.Server)) == 0 {
+		return nil
+	}
+	if servers := w.oracle.Unguarded(); len(servers) > 0 && w.Has(trait.Dependencies) {
+		obstacles = append(obstacles, obstacle{Obstacle: oracle.Obstacle{Words: []string{cloud.InUse}}, label: "the servers that were left", remove: func() {
+			for _, server := range servers {
+				w.cloud.Remove(server)
+			}
+		}})
+	}
+	if w.site.Get(secretKey) == nil && !w.Has(trait.Hold) {
+		obstacles = append(obstacles, obstacle{Obstacle: oracle.Obstacle{Words: []string{"secret"}}, label: "the missing Secret", remove: func() {
+			w.createSecret(cloud.HomeAccount)
+		}})
+	}
+	return obstacles
+}

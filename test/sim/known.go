@@ -1,0 +1,74 @@
+package sim
+
+import (
+	"slices"
+
+	"github.com/safedelete/safedelete/test/sim/internal/oracle"
+	"github.com/safedelete/safedelete/test/sim/internal/trait"
+)
+
+// KnownFailure is a kind of failure that the library has. A test fails when its
+// seed no longer does, so the list can only shrink.
+type KnownFailure struct {
+	Name string
+	// Seed generates one, and Shrunk is what is left of its traits.
+	Seed   uint64
+	Shrunk string
+	// Every failure of the kind has all the traits of Needs, and one of the Symptoms.
+	Needs    []trait.Trait
+	Symptoms []oracle.Symptom
+}
+
+// Covers reports whether a failure may be of this kind.
+func (k KnownFailure) Covers(l Lifecycle, symptom oracle.Symptom) bool {
+	return slices.Contains(k.Symptoms, symptom) && l.Traits.HasAll(k.Needs...)
+}
+
+func needs(traits ...trait.Trait) []trait.Trait { return traits }
+
+func shows(symptoms ...oracle.Symptom) []oracle.Symptom { return symptoms }
+
+var (
+	leaks = shows(oracle.Leak, oracle.SharedLeak)
+	hangs = shows(oracle.Stuck, oracle.Misleading)
+)
+
+// KnownFailures lists them.
+var KnownFailures = []KnownFailure{
+	{"steps-share-a-scope", 2, "shared-scope", needs(trait.SharedScope), shows(oracle.Leak)},
+	{"empty-result-is-not-done", 78, "existing-method,empty-result,slow-deletes", needs(trait.EmptyResult), shows(oracle.Leak)},
+	{"accepted-delete-without-observe", 29, "no-observe,slow-deletes", needs(trait.NoObserve, trait.SlowDeletes), leaks},
+	{"accepted-delete-in-a-list", 465, "id-lists,slow-deletes", needs(trait.IDLists, trait.SlowDeletes), shows(oracle.Leak)},
+	{"same-name-new-resource", 25587, "plan-from-listing,many-volumes,rate-limit", needs(trait.PlanFromListing, trait.ManyVolumes), shows(oracle.Leak)},
+	{"seen-present-never-releases", 11138, "siblings,plan-from-status,comes-back,rate-limit,hangs", needs(trait.ComesBack), shows(oracle.Leak)},
+	{"slow-create", 8917, "several-objects,slow-creates,lagging-reads", needs(trait.SlowCreates), shows(oracle.Leak)},
+	{"extra-pass-creates-twice", 7980, "plan-from-status,creates-by-hand,lagging-reads", needs(trait.CreatesByHand, trait.LaggingReads), shows(oracle.WorseThanByHand)},
+	{"forced-removal-in-the-first-pass", 14776, "siblings,creates-by-hand,same-pass,forced-removal", needs(trait.ForcedRemoval), leaks},
+	{"restored-paused-user", 19619, "hold,cluster,move,delete-namespace", needs(trait.Hold, trait.Move), hangs},
+	{"alternating-errors-are-quiet", 22423, "errors", needs(trait.Errors), shows(oracle.HotLoop)},
+	{"own-and-shared-steps-take-turns", 18440, "around,siblings,shared-scope,slow-deletes", needs(trait.Around, trait.Siblings), shows(oracle.HotLoop)},
+	{"found-is-not-owned", 106, "strangers,strangers-id", needs(trait.StrangersID), shows(oracle.DeletedStrangers)},
+	{"crd-deletion-holds", 94, "delete-crd", needs(trait.DeleteCRD), shows(oracle.DeletedUnmeant)},
+	{"left-behind-by-move", 193, "cluster,move,left-behind", needs(trait.LeftBehind), shows(oracle.DeletedUnmeant)},
+	{"mistyped-parent-keeps-resources", 48, "siblings,label-link,mistyped-parent", needs(trait.MistypedParent), shows(oracle.DeletedUnmeant, oracle.DeletedPaused)},
+	{"members-restored-first", 4703, "siblings,label-link,restore,members-first", needs(trait.MembersFirst), shows(oracle.DeletedUnmeant)},
+	{"copy-without-creates", 150, "creates-by-hand,copy", needs(trait.Copy, trait.CreatesByHand), shows(oracle.DeletedUnmeant, oracle.DeletedPaused, oracle.DeletedRetained)},
+	{"retained-copy-holds-parent", 3619, "siblings,copy,delete-parent", needs(trait.Copy, trait.Siblings), hangs},
+	{"account-without-creates", 88, "creates-by-hand,account,other-account", needs(trait.CreatesByHand, trait.OtherAccount), leaks},
+	{"account-changes-in-a-pass", 5951, "hold,account,save-by-update,same-pass,other-account", needs(trait.OtherAccount), shows(oracle.Leak, oracle.Stuck, oracle.Misleading)},
+	{"parent-has-no-account", 2028, "siblings,account,slow-creates,other-account", needs(trait.Siblings, trait.OtherAccount), shows(oracle.DeletedStrangers, oracle.SharedLeak)},
+	{"retain-stripped-then-pruned", 127, "retain,retain-stripped", needs(trait.RetainStripped), shows(oracle.DeletedRetained)},
+	{"retained-member-keeps-shared", 4056, "siblings,several-objects,retain", needs(trait.Siblings), shows(oracle.DeletedRetained)},
+	{"shared-key-dropped", 124, "siblings,shared-keys,change-key", needs(trait.ChangeKey), shows(oracle.SharedLeak)},
+	{"dropped-from-spec", 5735, "plan-from-spec,drop-from-spec", needs(trait.DropFromSpec), shows(oracle.Leak)},
+	{"replaced-member", 4609, "siblings,replace,replace-drops-owners", needs(trait.Siblings, trait.ReplaceOwners), leaks},
+	{"restore-drops-owner-references", 4098, "siblings,shared-keys,restore,restored-without-owners", needs(trait.Siblings, trait.NoOwners), shows(oracle.Leak, oracle.SharedLeak, oracle.DeletedPaused, oracle.Stuck, oracle.Misleading)},
+	{"secret-goes-before-parent", 5208, "siblings,hold,missing-secret", needs(trait.Siblings, trait.Hold), hangs},
+	{"long-plan-under-rate-limit", 4911, "plan-from-listing,rate-limit", needs(trait.RateLimit), hangs},
+	{"event-keeps-an-old-cause", 3331, "existing-method,no-conditions,slow-deletes,attachment", needs(trait.NoConditions), shows(oracle.Misleading)},
+	{"rebuilt-conditions-are-quiet", 5, "around,rebuilt-conditions", needs(trait.RebuiltConditions), shows(oracle.HotLoop)},
+	{"own-condition-is-quiet", 288, "around,own-condition", needs(trait.OwnCondition), shows(oracle.HotLoop)},
+	{"heartbeat-sets-the-pace", 4251, "attachment,heartbeat", needs(trait.Heartbeat), shows(oracle.HotLoop)},
+	{"interrupted-write-panics", 86, "several-objects,restart", nil, shows(oracle.Panic)},
+	{"interrupted-write-counts-as-stored", 643, "cluster,api-errors", needs(trait.APIErrors), shows(oracle.Leak)},
+}
