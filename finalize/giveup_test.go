@@ -126,21 +126,21 @@ func TestAShutdownIsNoReasonToGiveUp(t *testing.T) {
 
 func TestOrdersOnAParent(t *testing.T) {
 	for name, tt := range map[string]struct {
-		key, value string
-		did, left  []string
+		key, value, reason string
+		did, left          []string
 	}{
-		"retain covers members": {policy, "retain", []string{"write a", "write p"}, []string{"cloud (retain)", "cloud (retain)"}},
-		"so does abandon all":   {abandon, "all", []string{"clean a", "clean shared", "write a", "write p"}, []string{"cloud (abandon)"}},
-		"a name does not":       {abandon, "cloud", []string{"clean a"}, nil},
-		"a typo protects them":  {policy, "retian", nil, nil},
-		"an unknown step":       {abandon, "nope", nil, nil},
+		"retain covers members": {policy, "retain", "DeletionCompleted", []string{"write a", "write p"}, []string{"cloud (retain)", "cloud (retain)"}},
+		"so does abandon all":   {abandon, "all", "DeletionCompleted", []string{"clean a", "clean shared", "write a", "write p"}, []string{"cloud (abandon)"}},
+		"a name does not":       {abandon, "cloud", "StepFailed", []string{"clean a"}, nil},
+		"a typo protects them":  {policy, "retian", "InvalidValue", nil, nil},
+		"an unknown step":       {abandon, "nope", "InvalidValue", nil, nil},
 	} {
 		t.Run(name, func(t *testing.T) {
 			f := newFamily(fakeKube(t), serial)
 			f.provisioned("a")
 			f.during = failing("a")
 			f.Annotate(f.parent, tt.key, tt.value)
-			f.teardown()
+			testenv.Equal(t, "the reason", tt.reason, f.teardown().Reason())
 			f.did(tt.did...)
 			var left []string
 			for _, event := range recorded(f.events, "Abandoned") {

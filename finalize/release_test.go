@@ -114,7 +114,7 @@ func TestDeletingCondition(t *testing.T) {
 
 			w = testenv.Live(k, w)
 			testenv.Equal(t, "stored", want, condition(w.Status.Conditions, "Deleting"))
-			failing.Guard(t.Context(), w)
+			requireHeld(t, failing.Guard(t.Context(), w), "StepFailed", "Down")
 			testenv.Equal(t, "version after a repeat", w.ResourceVersion, testenv.Live(k, w).ResourceVersion)
 
 			requireReleased(t, build(k, cfg).Guard(t.Context(), w))

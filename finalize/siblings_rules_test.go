@@ -66,13 +66,14 @@ func TestRule3MembersAreListedLive(t *testing.T) {
 func TestRule4ProvisionOnlyUnderALiveParent(t *testing.T) {
 	for name, tt := range map[string]struct {
 		meanwhile func(*family)
+		reason    string
 		want      []string
 	}{
-		"both finalizers come first": {func(*family) {}, []string{"write p", "write w", "provision w"}},
-		"deleting":                   {func(f *family) { f.provisioned("a"); f.Remove(f.parent) }, nil},
-		"gone":                       {func(f *family) { f.Remove(f.parent) }, nil},
-		"replaced":                   {func(f *family) { f.Remove(f.parent); f.Add(&parent{ObjectMeta: f.Meta("p")}) }, nil},
-		"paused":                     {func(f *family) { f.provisioned("a"); f.Annotate(f.parent, paused, "") }, nil},
+		"both finalizers come first": {func(*family) {}, "", []string{"write p", "write w", "provision w"}},
+		"deleting":                   {func(f *family) { f.provisioned("a"); f.Remove(f.parent) }, "WaitingForParent", nil},
+		"gone":                       {func(f *family) { f.Remove(f.parent) }, "NoParent", nil},
+		"replaced":                   {func(f *family) { f.Remove(f.parent); f.Add(&parent{ObjectMeta: f.Meta("p")}) }, "NoParent", nil},
+		"paused":                     {func(f *family) { f.provisioned("a"); f.Annotate(f.parent, paused, "") }, "Paused", nil},
 	} {
 		t.Run(name, func(t *testing.T) {
 			f := newFamily(realKube(t), serial)
@@ -81,7 +82,7 @@ func TestRule4ProvisionOnlyUnderALiveParent(t *testing.T) {
 			f.cache.Add(stale)
 			w := f.member("w")
 			tt.meanwhile(f)
-			f.guard(w)
+			testenv.Equal(t, "the reason", tt.reason, f.guard(w).Reason())
 			f.did(tt.want...)
 		})
 	}

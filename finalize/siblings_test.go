@@ -1,6 +1,7 @@
 package finalize_test
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"runtime"
@@ -31,8 +32,8 @@ func TestWaysToLink(t *testing.T) {
 			requireReleased(t, f.teardown())
 			f.did("clean a", "clean shared", "write a", "write p")
 
-			f.guard(a) // From a cache that has not seen the release.
-			f.guard(testenv.Live(k, a))
+			requireReleased(t, f.guard(a)) // From a cache that has not seen the release.
+			testenv.Equal(t, "the reason of a released member", "NoParent", f.guard(testenv.Live(k, a)).Reason())
 			f.did()
 		})
 	}
@@ -97,25 +98,27 @@ func TestMembersThatLeave(t *testing.T) {
 		before  func(*family)
 		deleted bool
 		want    []string
+		// held is the reason of the last member, if that is not released.
+		held string
 	}{
 		"alone, one by one": {before: func(*family) {}, deleted: true,
 			want: []string{"clean a", "write a", "clean b", "clean shared", "write b", "write p"}},
 		"a paused one stays": {before: func(f *family) { f.Annotate(f.member("c"), paused, "") }, deleted: true,
 			want: []string{"clean a", "write a", "clean b", "write b"}},
-		"beside a paused one that is going and will never clean up": {deleted: true, want: []string{"clean a", "write a", "clean b"},
+		"beside a paused one that is going and will never clean up": {deleted: true, held: "Paused", want: []string{"clean a", "write a", "clean b"},
 			before: func(f *family) {
 				c := f.member("c")
 				f.Annotate(c, paused, "")
 				f.Merge(c, `{"metadata":{"finalizers":["`+theirs+`"]}}`)
 				f.Remove(c)
 			}},
-		"under a paused parent":   {before: func(f *family) { f.Annotate(f.parent, paused, "") }, deleted: true},
-		"under a deleting parent": {before: func(f *family) { f.Remove(f.parent) }, deleted: true},
+		"under a paused parent":   {before: func(f *family) { f.Annotate(f.parent, paused, "") }, deleted: true, held: "Paused"},
+		"under a deleting parent": {before: func(f *family) { f.Remove(f.parent) }, deleted: true, held: "WaitingForParent"},
 		"orphans": {before: forceRemove,
 			want: []string{"clean a", "write a", "clean b", "clean shared by orphan", "write b"}},
-		"orphans, whose parent's name is taken": {before: func(f *family) { forceRemove(f); f.Add(&parent{ObjectMeta: f.Meta("p")}) }},
+		"orphans, whose parent's name is taken": {before: func(f *family) { forceRemove(f); f.Add(&parent{ObjectMeta: f.Meta("p")}) }, held: "NoParent"},
 		"orphans, beside a paused one": {before: func(f *family) { f.Annotate(f.member("c"), paused, ""); forceRemove(f) },
-			want: []string{"clean a", "write a", "clean b"}},
+			want: []string{"clean a", "write a", "clean b"}, held: "Paused"},
 		"the parent says retain": {before: func(f *family) { f.Annotate(f.parent, policy, "retain") }, deleted: true,
 			want: []string{"write a", "write b", "write p"}},
 		"orphans, released by option": {cfg: siblingsConfig{ReleaseOrphans: true}, before: forceRemove,
@@ -128,12 +131,14 @@ func TestMembersThatLeave(t *testing.T) {
 			f := newFamily(realKube(t), tt.cfg)
 			members := f.provisioned("a", "b")
 			tt.before(f)
+			var last finalize.Outcome
 			for _, w := range members {
 				if tt.deleted {
 					w = deleted(f.Kube, w)
 				}
-				f.guard(w)
+				last = f.guard(w)
 			}
+			testenv.Equal(t, "the last reason", cmp.Or(tt.held, "DeletionCompleted"), last.Reason())
 			f.did(tt.want...)
 		})
 	}

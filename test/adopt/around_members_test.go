@@ -126,7 +126,7 @@ func TestAroundMembers(t *testing.T) {
 		for _, member := range members {
 			f.hasFinalizers(member)
 			testenv.Equal(t, "the stored ID", "", f.stored(member).Status.ID)
-			f.pass(member)
+			testenv.Equal(t, "the reason of a released member", finalize.ReasonNoParent, f.pass(member).Reason())
 		}
 		f.called()
 		f.cloudHas()

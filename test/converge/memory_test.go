@@ -117,7 +117,7 @@ func TestRollbackRemembersNothing(t *testing.T) {
 	g.guard.Rollback(g.ctx, w)
 	g.takeCalls()
 
-	g.guard.Rollback(g.ctx, g.stored(w))
+	testenv.Equal(t, "the step that waits", "server", g.guard.Rollback(g.ctx, g.stored(w)).Step())
 	testenv.Equal(t, "calls", []string{"observe drain", "observe disk", "observe server"}, g.takeCalls())
 	testenv.Equal(t, "stored progress", "", g.storedProgress(w))
 }

@@ -89,7 +89,7 @@ func TestARecordOfFormat1GainsItsPlace(t *testing.T) {
 
 	p.replace(w, nil)
 	p.start()
-	p.reconcile(w)
+	testenv.Equal(t, "proceeds after a replace", true, p.reconcile(w).Proceed())
 	p.cloudHas(token)
 
 	testenv.Must(t, p.guard.Create(p.ctx, testenv.Live(p.Kube, w), "disk", func(context.Context, string) error { return nil }))

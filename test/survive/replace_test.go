@@ -281,7 +281,7 @@ func TestAControllerThatDropsTheCopyIsNotFought(t *testing.T) {
 	}
 	testenv.Equal(t, "times that the copy was written again", 2, copied)
 	p.replace(w, nil)
-	p.reconcile(w)
+	testenv.Equal(t, "proceeds", true, p.reconcile(w).Proceed())
 	p.cloudHas(token)
 }
 
