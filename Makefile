@@ -1,13 +1,29 @@
 SHELL := bash
 .SHELLFLAGS := -euo pipefail -c
 MODULES := . examples test
+# The compiler, the linter and the tests are all faster with fewer collections.
+export GOGC ?= 400
 SERVERS := KUBEBUILDER_ASSETS=$$(hack/servers.sh); export KUBEBUILDER_ASSETS
 
-.PHONY: test conformance demo explore bench matrix alerts api lint vet generate
+LIBRARY := github.com/safedelete/safedelete
+# Tests wait for servers much of the time, so more run at once than there are cores. `make vet` vets.
+TEST := test -vet=off -p 3 -parallel 4 -timeout 20m
 
-test: ## Every module's tests but test/moto, with -race, on a real API server.
+.PHONY: test race sim conformance demo explore bench matrix alerts api lint vet generate
+
+test: ## Every module's tests but test/moto, on a real API server.
 	@$(SERVERS); failed=0; \
-	for m in $(MODULES); do go -C $$m test -race -timeout 20m ./... || failed=1; done; exit $$failed
+	for m in $(MODULES); do go -C $$m $(TEST) ./... || failed=1; done; exit $$failed
+
+# The library is built as the test module builds it, so that Kubernetes is compiled with -race only once.
+race: ## The tests of what is concurrent, with the race detector.
+	@$(SERVERS); \
+	go -C examples $(TEST) -race ./privatelink $(LIBRARY)/{finalize/...,pause,retry,terminal}; \
+	go -C test $(TEST) -race ./converge ./survive
+
+sim: ## The simulation: LIFECYCLES of them from the seed FIRST, or the one of SEED and TRAITS.
+	@go -C test test -vet=off -count=1 -v -timeout 0 -run '^TestLifecycles$$' ./sim \
+		-lifecycles '$(if $(SEED),1,$(or $(LIFECYCLES),100000))' -seed '$(or $(SEED),$(FIRST),0)' -traits '$(TRAITS)'
 
 conformance: ## test/moto: the AWS rule and the vpcendpoint example, against moto.
 	@$(SERVERS); test/moto/run $(ARGS)
@@ -34,14 +50,13 @@ alerts: ## Test the Prometheus rules.
 api: ## Add new exported names to the snapshot and its listing.
 	@hack/api.sh update
 
-# Lint and vet with -race, so that they share compiled packages with the tests.
 # The tag brings in test/moto.
 lint: ## golangci-lint on all code, tests too, and the check of the exported API.
 	@hack/api.sh check
-	@for m in $(MODULES); do (cd $$m && GOFLAGS="$${GOFLAGS:-} -race" "$(CURDIR)/hack/golangci-lint.sh" run --build-tags moto ./...); done
+	@for m in $(MODULES); do (cd $$m && "$(CURDIR)/hack/golangci-lint.sh" run --build-tags moto ./...); done
 
 vet: ## go vet on every module.
-	@for m in $(MODULES); do go -C $$m vet -race -tags moto ./...; done
+	@for m in $(MODULES); do go -C $$m vet -tags moto ./...; done
 
 generate: ## The examples' deep copies, CRDs and RBAC.
 	cd examples && go run sigs.k8s.io/controller-tools/cmd/controller-gen@v0.21.0 \

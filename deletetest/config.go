@@ -59,6 +59,9 @@ type Config[C any] struct {
 	Combinations int
 	// Seed chooses them.
 	Seed uint64
+	// Until ends the exploration as soon as it accepts a violation of the report,
+	// for a test that expects one. Default: every schedule is run.
+	Until func(Violation) bool
 	// Replay runs only the schedule that a failure has printed.
 	Replay string
 	// Server is a real API server to use, with the CRDs installed and no other

@@ -165,6 +165,7 @@ func TestWhatAReconcilerSees(t *testing.T) {
 }
 
 func TestBothBackends(t *testing.T) {
+	t.Parallel()
 	for name, cfg := range map[string]config{"correct": correct(nil), "hasty": hastyConfig()} {
 		t.Run(name, func(t *testing.T) {
 			onFake := explore(t, cfg)
@@ -173,6 +174,25 @@ func TestBothBackends(t *testing.T) {
 			onServer := explore(t, cfg)
 			testenv.Equal(t, "problems", problems(onFake), problems(onServer))
 			testenv.Equal(t, "schedules", onFake.Schedules, onServer.Schedules)
+		})
+	}
+}
+
+func TestUntil(t *testing.T) {
+	whole := explore(t, hastyConfig())
+	for name, tt := range map[string]struct {
+		problem   deletetest.Problem
+		endsEarly bool
+	}{
+		"a problem that it has":   {whole.Violations[0].Problem, true},
+		"a problem that it lacks": {"none", false},
+	} {
+		t.Run(name, func(t *testing.T) {
+			cfg := hastyConfig()
+			cfg.Until = func(v deletetest.Violation) bool { return v.Problem == tt.problem }
+			report := explore(t, cfg)
+			testenv.Equal(t, "it ends early", tt.endsEarly, report.Schedules < whole.Schedules)
+			testenv.Equal(t, "the first problem", whole.Violations[0].Problem, report.Violations[0].Problem)
 		})
 	}
 }

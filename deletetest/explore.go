@@ -36,7 +36,7 @@ func Explore[C any](ctx context.Context, cfg Config[C]) (Report, error) {
 	if err != nil {
 		return Report{}, fmt.Errorf("deletetest: %w", err)
 	}
-	e := newExplorer(s)
+	e := newExplorer(s, cfg.Until)
 	if cfg.Replay != "" {
 		err = e.replay(ctx, cfg.Replay)
 	} else {

@@ -30,6 +30,9 @@ type explorer struct {
 	swept       bool
 	played      []playedRun
 	findings    findings
+	// until is Config.Until, and hasMatch says that it has accepted a violation.
+	until    func(Violation) bool
+	hasMatch bool
 }
 
 // playedRun is a run with faults, to build on.
@@ -40,8 +43,8 @@ type playedRun struct {
 	failed bool
 }
 
-func newExplorer(s *setup) *explorer {
-	return &explorer{setup: s, without: map[identity][]string{}, tried: sets.New[string](), triedFaults: sets.New[Fault]()}
+func newExplorer(s *setup, until func(Violation) bool) *explorer {
+	return &explorer{setup: s, until: until, without: map[identity][]string{}, tried: sets.New[string](), triedFaults: sets.New[Fault]()}
 }
 
 // explore does the clean run, then one for each single fault, then the pairs and the combinations.
@@ -54,6 +57,7 @@ func (e *explorer) explore(ctx context.Context, combinations int, seed uint64) e
 	}
 	if e.clean.finding != nil {
 		e.findings.add(e.clean.finding)
+		e.lookForMatch()
 	}
 	if teachesMore, err := e.judgeCleanRun(); !teachesMore {
 		return err
@@ -63,7 +67,7 @@ func (e *explorer) explore(ctx context.Context, combinations int, seed uint64) e
 			return err
 		}
 	}
-	e.swept = true
+	e.swept = !e.hasMatch
 	if combinations < 0 {
 		return nil
 	}
@@ -115,7 +119,7 @@ func (e *explorer) unacceptedFailure(provisioned *provisioning) *finding {
 // runSchedule runs a schedule, unless it has been tried. If that shows a
 // problem, it also runs those with one fault less.
 func (e *explorer) runSchedule(ctx context.Context, s schedule) error {
-	if e.tried.Has(s.String()) {
+	if e.hasMatch || e.tried.Has(s.String()) {
 		return nil
 	}
 	e.tried.Insert(s.String())
@@ -141,7 +145,12 @@ func (e *explorer) runSchedule(ctx context.Context, s schedule) error {
 			return err
 		}
 	}
+	e.lookForMatch()
 	return nil
+}
+
+func (e *explorer) lookForMatch() {
+	e.hasMatch = e.until != nil && slices.ContainsFunc(e.report().Violations, e.until)
 }
 
 // subtractCleanRun takes out of a finding's cause what needs no fault, and reports whether anything is left.

@@ -10,7 +10,6 @@ version=v0.0.0-20261121134650-e1094eeca1b5
 apidiff=$PWD/.tools/apidiff-$version/apidiff
 
 [ -x "$apidiff" ] || GOBIN=$(dirname "$apidiff") go install "golang.org/x/exp/cmd/apidiff@$version"
-export GOFLAGS="${GOFLAGS:-} -race" # To share compiled packages with the tests.
 
 # apidiff exits with 0 whatever it finds, and names the internal packages that it skips.
 changes() { "$apidiff" -m "$@" "$snapshot" "$module" 2> >(grep -v '^Ignoring internal package' >&2); }

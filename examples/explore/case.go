@@ -23,11 +23,16 @@ type Case struct {
 // Unfinished returns a harness whose controller fails on every pass, which an exploration must refuse.
 func Unfinished() deletetest.Config[*memcloud.Cloud] { return carefulConfig(neverFinishes, 1) }
 
+// IsShownBy reports whether a violation is the one that must be found.
+func (c Case) IsShownBy(v deletetest.Violation) bool {
+	return v.Problem == c.Want && strings.Contains(v.Replay, c.By)
+}
+
 // Judge returns an error if the report is not what the case calls for.
 func (c Case) Judge(report deletetest.Report) error {
 	var errs []error
 	for _, v := range report.Violations {
-		if v.Problem == c.Want && strings.Contains(v.Replay, c.By) {
+		if c.IsShownBy(v) {
 			return nil
 		}
 		errs = append(errs, errors.New(v.String()))

@@ -14,9 +14,7 @@ func TestSweep(t *testing.T) {
 	for _, c := range explore.All() {
 		t.Run(c.Name, func(t *testing.T) {
 			t.Parallel()
-			if c.Name == "network" { // Its combinations take minutes with -race, so they are left to make explore.
-				c.Config.Combinations = -1
-			}
+			c.Config.Until = c.IsShownBy
 			report, err := deletetest.Explore(t.Context(), c.Config)
 			testenv.Must(t, err)
 			testenv.Must(t, c.Judge(report))

@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -77,7 +78,8 @@ func TestStress(t *testing.T) {
 		return len(list.Items)
 	})
 	// The Secrets that were not deleted with their parents must lose the finalizer without that nudge.
-	testenv.Eventually(t, "the Secrets to be released", nil, func() (held []string) {
+	// One that a parent has taken over is looked at once a minute.
+	testenv.EventuallyWithin(t, 2*time.Minute, "the Secrets to be released", nil, func() (held []string) {
 		for _, secret := range s.secrets() {
 			if len(secret.Finalizers) > 0 {
 				held = append(held, secret.Name)

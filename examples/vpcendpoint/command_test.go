@@ -20,7 +20,7 @@ func TestCommand(t *testing.T) {
 	s, cloud, program := commandServer.Get(t), &memcloud.Cloud{}, filepath.Join(t.TempDir(), "vpcendpoint")
 	aws := httptest.NewServer(fakeaws.Handler(cloud))
 	defer aws.Close()
-	if out, err := exec.Command("go", "build", "-race", "-o", program, "../cmd/vpcendpoint").CombinedOutput(); err != nil {
+	if out, err := exec.Command("go", "build", "-o", program, "../cmd/vpcendpoint").CombinedOutput(); err != nil {
 		t.Fatalf("%v: %s", err, out)
 	}
 	cmd := exec.CommandContext(t.Context(), program, "-kubeconfig", s.Kubeconfig, "-aws-endpoint", aws.URL)

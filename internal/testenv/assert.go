@@ -53,8 +53,14 @@ func ErrorContains(t testing.TB, err error, parts ...string) {
 // Eventually waits until get returns want.
 func Eventually[T any](t testing.TB, what string, want T, get func() T) {
 	t.Helper()
+	EventuallyWithin(t, Patience, what, want, get)
+}
+
+// EventuallyWithin is Eventually for what takes longer than Patience.
+func EventuallyWithin[T any](t testing.TB, patience time.Duration, what string, want T, get func() T) {
+	t.Helper()
 	var diff string
-	err := wait.PollUntilContextTimeout(t.Context(), 20*time.Millisecond, Patience, true, func(context.Context) (bool, error) {
+	err := wait.PollUntilContextTimeout(t.Context(), 20*time.Millisecond, patience, true, func(context.Context) (bool, error) {
 		diff = cmp.Diff(want, get(), cmpopts.EquateEmpty())
 		return diff == "", nil
 	})
