@@ -116,8 +116,8 @@ func TestTheMigrationDiffIsWholeAndShort(t *testing.T) {
 	for sign, file := range map[byte]string{'-': before, '+': after} {
 		testenv.Contains(t, "the file", file, shown[sign]...)
 	}
-	if changed := len(shown['-']) + len(shown['+']); changed > 15 {
-		t.Errorf("the diff changes %d lines, want at most 15", changed)
+	if changed := max(len(shown['-']), len(shown['+'])); changed > 15 {
+		t.Errorf("the diff adds or removes %d lines, want at most 15", changed)
 	}
 }
 

@@ -41,7 +41,7 @@ func correct(first twist) config {
 			f, err := finalize.New(finalize.Config[*testkind.Widget]{
 				Name: "example.com/server", Client: env.Client, APIReader: env.APIReader,
 				Plan: func(_ context.Context, w *testkind.Widget) ([]finalize.Step, error) {
-					return []finalize.Step{{Name: "server", Delete: func(context.Context) error { return cloud.DeleteServer(w.Name) }}}, nil
+					return []finalize.Step{{Name: "server", Immediate: true, Delete: func(context.Context) error { return cloud.DeleteServer(w.Name) }}}, nil
 				},
 			})
 			err = errors.Join(err, env.Indexer.IndexField(context.Background(), w, "cluster", func(obj client.Object) []string {

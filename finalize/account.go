@@ -32,7 +32,11 @@ func (e *engine) checksAccountOf(obj client.Object) bool {
 // A scheduler decides whether a function of the author's is called now.
 type scheduler func(ctx context.Context, call func(context.Context) error) error
 
-func callAtOnce(ctx context.Context, call func(context.Context) error) error { return call(ctx) }
+func callAtOnce(ctx context.Context, call func(context.Context) error) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	return call(ctx)
+}
 
 // verifiedAccount returns the account that obj's credentials lead to, or ""
 // without Config.Account. It blocks if obj has recorded another.

@@ -9,7 +9,6 @@ import (
 
 	"github.com/safedelete/safedelete/finalize/internal/blocker"
 	"github.com/safedelete/safedelete/finalize/internal/plan"
-	"github.com/safedelete/safedelete/internal/clock"
 	"github.com/safedelete/safedelete/internal/errtree"
 	"github.com/safedelete/safedelete/internal/object"
 )
@@ -29,7 +28,7 @@ type aroundCleanup struct {
 
 // runAround calls the author's function, which runs the steps by Pass.CleanUp.
 func (c *cleanup) runAround(ctx context.Context, opts plan.Options) blocker.List {
-	e, s := c.engine, c.spec.subject
+	s := c.spec.subject
 	read := s.newestWithSameInput()
 	a := &aroundCleanup{cleanup: c, opts: opts, working: object.Copy(read)}
 	c.working = a.working
@@ -41,7 +40,6 @@ func (c *cleanup) runAround(ctx context.Context, opts plan.Options) blocker.List
 	})
 
 	s.ownWrites = &plan.OwnWrites{Read: read, Left: a.working}
-	c.spec.memory.carryOver(e.spec.input.Digest(a.working))
 	if !a.called {
 		return c.holdOrAbandonAll(ctx, a.withoutCleanup(result, err))
 	}
@@ -64,8 +62,6 @@ func (a *aroundCleanup) runSteps(ctx context.Context, authored []Step) (reconcil
 		a.blockers = blocker.Invalid(blocker.ReasonInvalidPlan, errors.New("CleanUp was called twice in one pass: give it all the steps at once"))
 	} else {
 		a.called = true
-		// The steps were made from the object as the function has it now.
-		c.spec.memory.switchTo(clock.Now(ctx), e.spec.input.Digest(a.working))
 		a.blockers = c.bindAndRun(ctx, authored, a.opts)
 	}
 	if a.blockers == nil {
@@ -85,9 +81,9 @@ func (a *aroundCleanup) runSteps(ctx context.Context, authored []Step) (reconcil
 // withoutCleanup says why a function has returned before it asked for the cleanup.
 func (a *aroundCleanup) withoutCleanup(result reconcile.Result, err error) blocker.List {
 	if err != nil {
-		return a.cleanup.engine.blockedBy(blocker.ReasonPlanFailed, "preparing the cleanup", err)
+		return a.cleanup.engine.blockedBy(blocker.ReasonPlanFailed, "the controller's cleanup", err)
 	}
-	return blocker.WaitingFor(result.RequeueAfter, blocker.ReasonWaiting, "the controller has returned without calling CleanUp")
+	return blocker.WaitingFor(result.RequeueAfter, blocker.ReasonWaiting, "the controller's cleanup is not finished: it has not called CleanUp yet")
 }
 
 // afterCleanup says what the function has added to the result of CleanUp, such as the error of a deferred save.

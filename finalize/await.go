@@ -8,6 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/safedelete/safedelete/finalize/internal/apistore"
+	"github.com/safedelete/safedelete/internal/object"
 	"github.com/safedelete/safedelete/retry"
 )
 
@@ -30,8 +31,12 @@ func (s awaitFinalizerStep) validate(target stepTarget) error {
 }
 
 func (s awaitFinalizerStep) run(_ context.Context, target stepTarget) error {
-	if slices.Contains(target.obj.GetFinalizers(), s.finalizer) {
-		return retry.Wait(0, "waiting for the finalizer "+s.finalizer)
+	if !slices.Contains(target.obj.GetFinalizers(), s.finalizer) {
+		return nil
 	}
-	return nil
+	why := "waiting for the finalizer " + s.finalizer
+	if !object.Deleting(target.obj) { // As for a member whose parent is deleted.
+		why += ", which stays until the object is deleted: delete " + target.kind.Name() + " " + target.obj.GetName()
+	}
+	return retry.Wait(0, why)
 }

@@ -56,6 +56,7 @@ func bindStep(s Step, target stepTarget) plan.Step {
 		Deadline:    s.Deadline,
 		Once:        s.Once,
 		Delete:      s.Delete,
+		Immediate:   s.Immediate,
 		OnlySuccess: s.onlySuccess,
 		Invalid:     validateStep(s, target),
 	}
@@ -66,7 +67,7 @@ func bindStep(s Step, target stepTarget) plan.Step {
 		}
 	}
 	if s.each != nil {
-		bound.IDs, bound.DeleteID = s.each.ids, s.each.deleteOne
+		bound.IDs, bound.DeleteID, bound.ObserveID = s.each.ids, s.each.deleteOne, s.each.observeOne
 	}
 	if s.readyMade != nil {
 		bound.Kubernetes = func(ctx context.Context) error { return s.readyMade.run(ctx, target) }
@@ -75,7 +76,7 @@ func bindStep(s Step, target stepTarget) plan.Step {
 }
 
 func validateGroup(s Step) error {
-	if s.Name != "" || s.Delete != nil || s.Observe != nil || s.BestEffort || s.Once || s.Deadline != 0 {
+	if s.Name != "" || s.Delete != nil || s.Observe != nil || s.Immediate || s.BestEffort || s.Once || s.Deadline != 0 {
 		return errors.New("a field is set on Independent, where it has no effect: set it on the steps within")
 	}
 	return nil

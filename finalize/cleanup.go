@@ -4,7 +4,6 @@ import (
 	"context"
 	"slices"
 
-	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/safedelete/safedelete/finalize/internal/annotation"
@@ -13,6 +12,7 @@ import (
 	"github.com/safedelete/safedelete/internal/capi"
 	"github.com/safedelete/safedelete/internal/clock"
 	"github.com/safedelete/safedelete/internal/object"
+	"github.com/safedelete/safedelete/internal/throttle"
 )
 
 // stepSource gives the steps of a cleanup, by one of its two functions. The zero value gives none.
@@ -37,6 +37,8 @@ type cleanupSpec struct {
 	alsoNamedBy    plan.GiveUpPolicy
 	// rollback makes a cleanup that never gives up and stores nothing.
 	rollback bool
+	// kubernetesOnly is that of the plan.Options.
+	kubernetesOnly bool
 
 	// parent is the subject's, if it has one. Its pause stops the cleanup too.
 	parent *subject
@@ -54,10 +56,11 @@ type cleanupSpec struct {
 
 // cleanup is one pass's work on one plan for one object.
 type cleanup struct {
-	engine  *engine
-	spec    cleanupSpec
-	giveUp  plan.GiveUpPolicy
-	recheck bool
+	engine *engine
+	spec   cleanupSpec
+	giveUp plan.GiveUpPolicy
+	// patience is set while the steps run.
+	patience *throttle.Patience
 
 	// notesUnfinished says that this is the own plan of a deleting object, whose finalizer someone may remove.
 	notesUnfinished bool
@@ -67,6 +70,8 @@ type cleanup struct {
 	// complete says that a run has left nothing to do before the release.
 	complete  bool
 	abandoned []plan.AbandonedStep
+	// sawResource and asksKubernetes are those of the plan.Result.
+	sawResource, asksKubernetes bool
 }
 
 // newCleanup blocks if the subject's give-up policy cannot be used.
@@ -83,11 +88,12 @@ func newCleanup(ctx context.Context, spec cleanupSpec) (*cleanup, blocker.List) 
 	if spec.progressNames == nil {
 		spec.progressNames = e.spec.finalizer.All()
 	}
-	inputs := cleanupInputs{object: e.spec.input.Digest(spec.subject.obj)}
+	inputs := cleanupInputs{object: e.spec.input.Digest(spec.subject.obj), generation: spec.subject.obj.GetGeneration()}
 	if spec.parent != nil {
 		inputs.parentSpec = spec.parent.engine.spec.input.SpecDigest(spec.parent.obj)
 	}
-	recheck := spec.memory.startPass(clock.Now(ctx), inputs)
+	spec.memory.startPass(clock.Now(ctx), inputs)
+
 	giveUp := own.Inherit(spec.inherited)
 	if spec.acceptAnyNames {
 		giveUp = giveUp.WithNamedStepsOf(spec.alsoNamedBy)
@@ -98,14 +104,11 @@ func newCleanup(ctx context.Context, spec cleanupSpec) (*cleanup, blocker.List) 
 	if spec.rollback {
 		giveUp = plan.GiveUpPolicy{}
 	}
-	return &cleanup{engine: e, spec: spec, giveUp: giveUp, recheck: recheck, notesUnfinished: notesUnfinished}, nil
+	return &cleanup{engine: e, spec: spec, giveUp: giveUp, notesUnfinished: notesUnfinished}, nil
 }
 
-// run asks for the steps and runs those that the mode calls for. It does nothing once the cleanup is complete.
-func (c *cleanup) run(ctx context.Context, mode plan.Mode) blocker.List {
-	if c.complete {
-		return nil
-	}
+// run asks for the steps and runs them.
+func (c *cleanup) run(ctx context.Context) blocker.List {
 	if blockers := c.waitOutChurn(ctx); blockers != nil {
 		return blockers
 	}
@@ -114,12 +117,11 @@ func (c *cleanup) run(ctx context.Context, mode plan.Mode) blocker.List {
 		c.abandonWithoutRunning(ctx)
 		return nil
 	}
-	opts, blockers := c.runOptions(ctx, mode)
+	opts, blockers := c.runOptions(ctx)
 	if blockers != nil {
 		return blockers
 	}
 	blockers = c.checkAccounts(ctx)
-	c.spec.memory.noteAccountCheck(clock.Now(ctx), blockers)
 	if blockers != nil {
 		return c.holdOrAbandonAll(ctx, blockers)
 	}
@@ -148,7 +150,7 @@ func (c *cleanup) bindAndRun(ctx context.Context, authored []Step, opts plan.Opt
 	return c.mentionUnknownName(steps, blockers)
 }
 
-func (c *cleanup) runOptions(ctx context.Context, mode plan.Mode) (plan.Options, blocker.List) {
+func (c *cleanup) runOptions(ctx context.Context) (plan.Options, blocker.List) {
 	obj := c.spec.subject.snapshot().obj
 	window, blockers := c.engine.createWindowOf(ctx, obj)
 	if blockers != nil {
@@ -159,15 +161,14 @@ func (c *cleanup) runOptions(ctx context.Context, mode plan.Mode) (plan.Options,
 		return plan.Options{}, blocker.Invalid(blocker.ReasonInvalidValue, err)
 	}
 	return plan.Options{
-		Mode:         mode,
-		Recheck:      c.recheck,
-		Host:         stepHost{cleanup: c},
-		Classifier:   c.engine.settings.policy.Classifier,
-		Timeout:      c.engine.settings.timeout,
-		CreateWindow: window,
-		GiveUp:       c.giveUp,
-		Stored:       stored,
-		Plain:        c.spec.rollback,
+		Host:           stepHost{cleanup: c},
+		Classifier:     c.engine.settings.policy.Classifier,
+		Timeout:        c.engine.settings.timeout,
+		CreateWindow:   window,
+		GiveUp:         c.giveUp,
+		Stored:         stored,
+		Plain:          c.spec.rollback,
+		KubernetesOnly: c.spec.kubernetesOnly,
 	}, nil
 }
 
@@ -175,22 +176,30 @@ func (c *cleanup) runOptions(ctx context.Context, mode plan.Mode) (plan.Options,
 // one afterwards, since the credentials may have changed before they were made.
 func (c *cleanup) runSteps(ctx context.Context, steps []plan.Step, opts plan.Options) blocker.List {
 	remembered := c.spec.memory
-	opts.Memory = remembered.steps
+	if c.spec.subject.obj.GetUID() != "" { // A unit test on the fake client should not sleep.
+		c.patience = c.engine.settings.waits.Begin(&remembered.refusals, c.quota(ctx), opts.Classifier)
+	}
+	opts.Memory, opts.Patience = remembered.steps, c.patience
 	result := plan.Run(ctx, steps, opts)
+	defer c.patience.End(result.Passed)
+	c.sawResource, c.asksKubernetes = result.SawResource, result.AsksKubernetes
 	for _, failure := range result.Failures {
 		c.engine.reporter.StepFailed(failure.Step, failure.Class.String())
 	}
 
-	if c.notesUnfinished {
+	if c.notesUnfinished && result.Unfinished != nil {
 		c.noteUnfinished(ctx, result.Unfinished)
 	}
 
 	var wrongAccount blocker.List
-	if result.Blockers == nil || result.Memory.HasMoreThan(remembered.steps) {
+	if result.Blockers == nil || result.Learned {
 		wrongAccount = c.checkAccounts(ctx)
 	}
-	remembered.unconfirmed = ptr.To(result.Memory)
-	remembered.noteAccountCheck(clock.Now(ctx), wrongAccount)
+	if wrongAccount == nil {
+		remembered.steps = result.Memory
+	} else {
+		remembered.steps.VoidLastLook()
+	}
 	if result.Blockers != nil {
 		return result.Blockers
 	}
@@ -200,7 +209,7 @@ func (c *cleanup) runSteps(ctx context.Context, steps []plan.Step, opts plan.Opt
 
 	blockers, unplanned := opts.CreateWindow.CheckUnplanned(steps, c.giveUp)
 	c.abandoned = slices.Concat(result.Abandoned, unplanned)
-	c.complete = blockers == nil && !result.NeedsSweep
+	c.complete = blockers == nil
 	return blockers
 }
 

@@ -7,7 +7,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/safedelete/safedelete/finalize/internal/blocker"
-	"github.com/safedelete/safedelete/finalize/internal/plan"
 	"github.com/safedelete/safedelete/internal/clock"
 	"github.com/safedelete/safedelete/internal/object"
 )
@@ -16,6 +15,8 @@ import (
 
 // cleanUpAndRelease is the whole pass. It returns nil once the finalizer is off.
 func (e *engine) cleanUpAndRelease(ctx context.Context, view client.Object, steps stepSource) blocker.List {
+	ctx, endPass := context.WithCancel(ctx)
+	defer endPass()
 	return e.withMemory(ctx, view, func(remembered *objectMemory) blocker.List {
 		live, blockers := e.loadForCleanup(ctx, view)
 		if blockers != nil {
@@ -28,7 +29,7 @@ func (e *engine) cleanUpAndRelease(ctx context.Context, view client.Object, step
 
 // cleanUpAlone cleans up and releases an object that no other waits for.
 func cleanUpAlone(ctx context.Context, spec cleanupSpec) blocker.List {
-	c, blockers := runCleanup(ctx, spec, plan.PollThenSweep)
+	c, blockers := runCleanup(ctx, spec)
 	if blockers != nil {
 		return blockers
 	}
@@ -36,12 +37,12 @@ func cleanUpAlone(ctx context.Context, spec cleanupSpec) blocker.List {
 }
 
 // runCleanup makes a cleanup and runs it.
-func runCleanup(ctx context.Context, spec cleanupSpec, mode plan.Mode) (*cleanup, blocker.List) {
+func runCleanup(ctx context.Context, spec cleanupSpec) (*cleanup, blocker.List) {
 	c, blockers := newCleanup(ctx, spec)
 	if blockers != nil {
 		return nil, blockers
 	}
-	blockers = c.run(ctx, mode)
+	blockers = c.run(ctx)
 	return c, blockers
 }
 
@@ -81,6 +82,8 @@ func (e *engine) checkMayCleanUp(ctx context.Context, obj client.Object, readAt 
 
 // rollBack runs the plan of an object that stays. Nothing of it is remembered.
 func (e *engine) rollBack(ctx context.Context, view client.Object) blocker.List {
+	ctx, endPass := context.WithCancel(ctx)
+	defer endPass()
 	if !e.hasFinalizer(view) {
 		return blocker.Again("the object does not show the finalizer yet")
 	}
@@ -88,13 +91,20 @@ func (e *engine) rollBack(ctx context.Context, view client.Object) blocker.List 
 	if blockers != nil {
 		return blockers
 	}
+	if e.siblings != nil {
+		if blockers := e.siblings.addParentToRollback(ctx, &spec); blockers != nil {
+			return blockers
+		}
+	}
 	spec.rollback = true
-	_, blockers = runCleanup(ctx, spec, plan.PollThenSweep)
+	_, blockers = runCleanup(ctx, spec)
 	return blockers
 }
 
 // releaseLive cleans up and releases an object that nobody has deleted.
 func (e *engine) releaseLive(ctx context.Context, view client.Object) blocker.List {
+	ctx, endPass := context.WithCancel(ctx)
+	defer endPass()
 	spec, blockers := e.specForStayingObject(ctx, view)
 	if blockers != nil {
 		return blockers

@@ -12,7 +12,8 @@
 //     the object is neither paused nor deleting.
 //   - Cleanup works from a live read of the object and its Cluster, and
 //     looks for a pause again before each Delete.
-//   - A poll skips the steps that are done. They run once more before the release.
+//   - A step is done only when the cloud says that its resource is gone, and a
+//     release follows one run of the whole plan, from its first step.
 //   - The finalizer is removed only when every step is done or given up, and
 //     only if nothing that the plan could read has changed.
 //   - No write loses, duplicates or restores a finalizer, or touches a new

@@ -45,6 +45,7 @@ type sharedSettings struct {
 	policy        retry.Policy
 	recorder      report.Recorder
 	throttle      *throttle.Quotas
+	waits         *throttle.Waits
 	timeout       time.Duration
 	deadline      time.Duration
 	ignoreCluster bool

@@ -74,7 +74,15 @@ func ExampleFinalizer_Around() {
 		log.Fatal(err)
 	}
 
-	deleteSubnet := func(_ context.Context, id string) error { fmt.Println("delete", id); return nil }
+	subnets := map[string]bool{"subnet-1": true, "subnet-2": true}
+	deleteSubnet := func(_ context.Context, id string) error {
+		if !subnets[id] {
+			return errclass.Mark(errors.New("no such subnet"), errclass.NotFound)
+		}
+		fmt.Println("delete", id)
+		delete(subnets, id)
+		return nil
+	}
 	deleteVPC := func() error { fmt.Println("delete the VPC"); return nil }
 	out := networks.Around(context.Background(), network, func(ctx context.Context, _ *corev1.ConfigMap, pass *finalize.Pass) (reconcile.Result, error) {
 		defer fmt.Println("close the scope")
@@ -95,28 +103,32 @@ func ExampleFinalizer_Around() {
 	// released: true
 }
 
-// An existing reconcileDelete becomes the whole plan.
-func ExamplePlanOf() {
+// An existing reconcileDelete calls CleanUp where it used to remove the finalizer.
+func ExamplePass_CleanUp() {
 	now := metav1.Now()
 	m := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{
 		Namespace: "default", Name: "web", Finalizers: []string{"example.com/machine"}, DeletionTimestamp: &now,
 	}}
 	c := fake.NewClientBuilder().WithObjects(m).Build()
-	reconcileDelete := func(_ context.Context, m *corev1.ConfigMap) (reconcile.Result, error) {
-		fmt.Println("delete the server of", m.Name)
-		return reconcile.Result{}, nil
-	}
-
-	machines, err := finalize.New(finalize.Config[*corev1.ConfigMap]{
-		Name: "example.com/machine", Client: c, APIReader: c, Plan: finalize.PlanOf("server", reconcileDelete),
-	})
+	machines, err := finalize.NewAround(finalize.Config[*corev1.ConfigMap]{Name: "example.com/machine", Client: c, APIReader: c})
 	if err != nil {
 		log.Fatal(err)
 	}
-	fmt.Println("released:", machines.Guard(context.Background(), m).Released())
+
+	taskStarted := false
+	reconcileDelete := func(ctx context.Context, _ *corev1.ConfigMap, pass *finalize.Pass) (reconcile.Result, error) {
+		if !taskStarted {
+			taskStarted = true
+			return reconcile.Result{}, nil
+		}
+		return pass.CleanUp(ctx)
+	}
+	for range 2 {
+		fmt.Println(machines.Around(context.Background(), m, reconcileDelete).Reason())
+	}
 	// Output:
-	// delete the server of web
-	// released: true
+	// Waiting
+	// DeletionCompleted
 }
 
 // The reply to a create is lost. The next pass finds the server by its token, and makes no second one.
@@ -243,7 +255,7 @@ func ExampleFinalizer_Release() {
 	services, err := finalize.New(finalize.Config[*corev1.Service]{
 		Name: "example.com/lb", Client: c, APIReader: c, IgnoreCluster: true,
 		Plan: func(context.Context, *corev1.Service) ([]finalize.Step, error) {
-			return []finalize.Step{{Name: "load balancer", Delete: deleteBalancer}}, nil
+			return []finalize.Step{{Name: "load balancer", Delete: deleteBalancer, Immediate: true}}, nil
 		},
 	})
 	if err != nil {

@@ -41,6 +41,7 @@ func newFinalizer[T client.Object](cfg Config[T]) (*Finalizer[T], error) {
 		policy:        retry.Policy{Classifier: cfg.Classifier, Poll: cfg.Poll},
 		recorder:      report.Recorder{Core: cfg.Recorder, Events: cfg.EventsRecorder},
 		throttle:      (*throttle.Quotas)(cmp.Or(cfg.Throttle, &retry.Throttle{})),
+		waits:         &throttle.Waits{},
 		timeout:       cmp.Or(cfg.Timeout, 5*time.Minute),
 		deadline:      cfg.Deadline,
 		ignoreCluster: cfg.IgnoreCluster,

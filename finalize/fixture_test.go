@@ -82,11 +82,11 @@ func build(k *testenv.Kube, cfg config, steps ...finalize.Step) *finalize.Finali
 func widgetConditions(w *widget) *[]metav1.Condition { return &w.Status.Conditions }
 
 func returns(name string, err error) finalize.Step {
-	return finalize.Step{Name: name, Delete: func(context.Context) error { return err }}
+	return finalize.Step{Name: name, Immediate: true, Delete: func(context.Context) error { return err }}
 }
 
 func does(name string, action func()) finalize.Step {
-	return finalize.Step{Name: name, Delete: func(context.Context) error { action(); return nil }}
+	return finalize.Step{Name: name, Immediate: true, Delete: func(context.Context) error { action(); return nil }}
 }
 
 func forbidden(t testing.TB) finalize.Step {

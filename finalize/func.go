@@ -2,20 +2,21 @@ package finalize
 
 import (
 	"context"
+	"errors"
 	"reflect"
 
-	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/reconcile"
-
-	"github.com/safedelete/safedelete/retry"
+	"github.com/safedelete/safedelete/errclass"
+	"github.com/safedelete/safedelete/finalize/internal/plan"
 )
 
-// Func makes a step of an existing method. Only success finishes it: a nil
-// error and, where there is one, a zero result. A NotFound from somewhere inside
-// a method proves nothing about the rest of it, so that holds the object like
-// any other error. A result that asks for a requeue makes the step wait.
-func Func[F func() error | func(context.Context) error | func(context.Context) (reconcile.Result, error)](name string, method F) Step {
-	step := Step{Name: name, onlySuccess: true}
+// Func makes a step of an existing method that returns only when its work is
+// done. Only a nil error finishes it: a NotFound from somewhere inside a method
+// proves nothing about the rest of it, so that holds the object like any other error.
+//
+// A method that returns a reconcile.Result is no step, since an empty result may
+// mean that a task is still running. Run such a method in [Finalizer.Around].
+func Func[F func() error | func(context.Context) error](name string, method F) Step {
+	step := Step{Name: name, Immediate: true, onlySuccess: true}
 	if reflect.ValueOf(method).IsNil() {
 		return step // The plan is then reported as invalid.
 	}
@@ -24,34 +25,22 @@ func Func[F func() error | func(context.Context) error | func(context.Context) (
 		step.Delete = func(context.Context) error { return method() }
 	case func(context.Context) error:
 		step.Delete = method
-	case func(context.Context) (reconcile.Result, error):
-		step.Delete = func(ctx context.Context) error {
-			result, err := method(ctx)
-			if err != nil || result.IsZero() {
-				return err
-			}
-			return retry.Wait(result.RequeueAfter, "waiting for it to finish")
-		}
 	}
 	return step
 }
 
-// PlanOf makes a whole [Config.Plan] of an existing reconcileDelete, as one [Func] step.
-// The method gets a copy of the live object, and must no longer remove the finalizer.
-// If it saves the object as it goes, use [Finalizer.Around].
-func PlanOf[T client.Object](stepName string, method func(context.Context, T) (reconcile.Result, error)) func(context.Context, T) ([]Step, error) {
-	if method == nil {
-		return nil // New reports that.
-	}
-	return func(_ context.Context, obj T) ([]Step, error) {
-		return []Step{Func(stepName, func(ctx context.Context) (reconcile.Result, error) { return method(ctx, obj) })}, nil
-	}
+// Each makes a step that deletes a list of resources. Each ID is done when
+// deleteOne returns a NotFound for it or, if you set [Step.Immediate], nil. One
+// that fails does not keep the others from being tried.
+//
+// An ID must mean the same resource in every pass, since polls skip those that
+// are gone. The IDs appear in conditions.
+func Each[ID ~string](name string, ids []ID, deleteOne func(ctx context.Context, id ID) error) Step {
+	return EachObserved(name, ids, deleteOne, nil)
 }
 
-// Each makes a step that deletes a list of resources. A nil error or a NotFound
-// finishes that ID alone, and one that fails does not keep the others from
-// being tried. The IDs appear in conditions.
-func Each[ID ~string](name string, ids []ID, deleteOne func(ctx context.Context, id ID) error) Step {
+// EachObserved is [Each] with a [Step.Observe] for each ID.
+func EachObserved[ID ~string](name string, ids []ID, deleteOne func(ctx context.Context, id ID) error, observeOne func(ctx context.Context, id ID) (Presence, error)) Step {
 	each := &eachStep{ids: make([]string, len(ids))}
 	for i, id := range ids {
 		each.ids[i] = string(id)
@@ -59,10 +48,30 @@ func Each[ID ~string](name string, ids []ID, deleteOne func(ctx context.Context,
 	if deleteOne != nil {
 		each.deleteOne = func(ctx context.Context, id string) error { return deleteOne(ctx, ID(id)) }
 	}
+	if observeOne != nil {
+		each.observeOne = func(ctx context.Context, id string) (plan.Presence, error) {
+			presence, err := observeOne(ctx, ID(id))
+			return plan.Presence(presence), err
+		}
+	}
 	return Step{Name: name, each: each}
 }
 
 type eachStep struct {
-	ids       []string
-	deleteOne func(context.Context, string) error
+	ids        []string
+	deleteOne  func(context.Context, string) error
+	observeOne func(context.Context, string) (plan.Presence, error)
+}
+
+// NotFoundIsGone lets a NotFound from the Kubernetes API finish a step. Use it
+// on the one request that is about the step's own object, such as a Node:
+//
+//	return finalize.NotFoundIsGone(workloadCluster.Delete(ctx, node))
+//
+// It returns any other error as it is.
+func NotFoundIsGone(err error) error {
+	if !errclass.IsNotFound(err) {
+		return err
+	}
+	return errclass.Mark(errors.New(err.Error()), errclass.NotFound)
 }

@@ -49,6 +49,10 @@ func (h stepHost) StoreBlocked(ctx context.Context, step string) blocker.List {
 	return c.editProgress(ctx, func(p *annotation.Progress) { p.SetBlocked(step, now) })
 }
 
+func (h stepHost) StoreUnblocked(ctx context.Context, step string) blocker.List {
+	return h.cleanup.editProgress(ctx, func(p *annotation.Progress) { p.SetUnblocked(step) })
+}
+
 func (c *cleanup) editProgress(ctx context.Context, change func(*annotation.Progress)) blocker.List {
 	write, blockers := c.spec.subject.editProgress(ctx, c.spec.progressNames, change)
 	if blockers == nil && c.working != nil {
@@ -85,6 +89,9 @@ func (c *cleanup) checkAccounts(ctx context.Context) blocker.List {
 		}
 		recorded := s.obj.GetAnnotations()[annotation.AccountKey]
 		account, blockers := s.engine.verifiedAccount(ctx, s.obj, func(ctx context.Context, ask func(context.Context) error) error {
+			if c.patience.IsServed() {
+				return c.patience.Do(ctx, func() error { return ask(ctx) })
+			}
 			return c.withinQuotaUnlessGivingUp(ctx, "checks of "+recorded, ask)
 		})
 		if blockers != nil {

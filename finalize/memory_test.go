@@ -51,7 +51,7 @@ func TestMemoryIsSmallAndFreed(t *testing.T) {
 	for i := range 11 {
 		steps = append(steps, returns(fmt.Sprint("step ", i), nil))
 	}
-	steps = append(steps, finalize.Step{Name: "last", Delete: func(context.Context) error { return last }})
+	steps = append(steps, finalize.Step{Name: "last", Immediate: true, Delete: func(context.Context) error { return last }})
 	k := fakeKube(t)
 	k.Client = oneWidget{k.Client}
 	f := build(k, config{}, steps...)

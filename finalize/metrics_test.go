@@ -31,7 +31,7 @@ func TestMetricsAndEvents(t *testing.T) {
 	before := counters()
 
 	cfg := config{Recorder: events, Client: &rejecting{k, errOutage}}
-	f := build(k, cfg, finalize.Step{Name: step, Delete: func(context.Context) error { return failure }})
+	f := build(k, cfg, finalize.Step{Name: step, Immediate: true, Delete: func(context.Context) error { return failure }})
 	w := deleted(k, newWidget(k, "w", ours))
 	for range 3 {
 		f.Guard(t.Context(), w)

@@ -18,7 +18,7 @@ const removingFinalizer = "removing the finalizer"
 // names what other cleanups have left behind for it.
 func (c *cleanup) release(ctx context.Context, also ...plan.AbandonedStep) blocker.List {
 	if !c.complete {
-		return blocker.Again("the cleanup has not been swept")
+		return blocker.Again("the cleanup is not complete")
 	}
 	if blockers := c.spec.subject.checkClusterStillActive(ctx); blockers != nil {
 		return blockers

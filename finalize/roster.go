@@ -19,10 +19,8 @@ type memberStage int
 const (
 	// memberPending has steps to do.
 	memberPending memberStage = iota
-	// memberClean has done or given up every step, so polls leave it out.
+	// memberClean has done or given up every step, so polls leave it out until the last look.
 	memberClean
-	// memberSwept has also been through the sweep.
-	memberSwept
 	// memberOut needs nothing: it is gone, or has no finalizer.
 	memberOut
 )
@@ -34,6 +32,10 @@ type roster struct {
 	listedAt time.Time
 	// inherited is what the members' stages were reached under.
 	inherited inheritance
+	// An era ends when anything is seen to exist. Only a look in the last one counts for the release.
+	era int
+	// movedAt is when a member was last found clean.
+	movedAt time.Time
 }
 
 // inheritance is all that a member's cleanup takes from its parent.
@@ -56,6 +58,9 @@ type rosterEntry struct {
 	id     memberID
 	stage  memberStage
 	memory cleanupMemory
+	// lookedIn is the era in which it was last found clean, and outcome what that cleanup left.
+	lookedIn int
+	outcome  cleanOutcome
 	// version is the resourceVersion that memory is known to be right for.
 	version string
 	// hasAccount says that its account is checked, and so must be for the shared steps.
@@ -69,6 +74,14 @@ type rosterEntry struct {
 	dependencies []heldDependency
 	// throttled is set while the cloud's refusals are all that holds the member.
 	throttled *throttledMember
+}
+
+// cleanOutcome is what a later pass needs in order to release a clean member.
+type cleanOutcome struct {
+	abandoned []plan.AbandonedStep
+	// ownWrites is set if the author's function has changed the member.
+	ownWrites      *plan.OwnWrites
+	asksKubernetes bool
 }
 
 type throttledMember struct {
@@ -103,17 +116,20 @@ func (r *roster) inherit(inherited inheritance) {
 	}
 }
 
-// restartSweep is for after a wait, in which a resource may have come back.
-func (r *roster) restartSweep() {
-	for _, m := range r.members {
-		m.memory.restartSweep()
-		if m.stage == memberSwept {
-			m.stage = memberClean
-		}
+// voidLastLook makes the release wait for another look at each member.
+func (r *roster) voidLastLook() { r.era++ }
+
+// expire reports whether the teardown has stood still for so long that polls must skip no member.
+func (r *roster) expire(now time.Time) bool {
+	if now.Sub(r.movedAt) <= plan.StaleAfter {
+		return false
 	}
+	r.movedAt = now
+	r.voidLastLook()
+	return true
 }
 
-// reopen makes the next poll read the member. Its steps stay done if its input is the same.
+// reopen makes the next poll read the member.
 func (m *rosterEntry) reopen() {
 	m.stage = memberPending
 	m.throttled = nil

@@ -24,7 +24,7 @@ func ExampleSiblings() {
 	)
 	ctx, c := context.Background(), fake.NewClientBuilder().Build()
 	removal := func(what string) ([]finalize.Step, error) {
-		return []finalize.Step{{Name: "resource", Delete: func(context.Context) error { fmt.Println("delete", what); return nil }}}, nil
+		return []finalize.Step{finalize.Func("resource", func() error { fmt.Println("delete", what); return nil })}, nil
 	}
 	endpoints, err := finalize.New(finalize.Config[*Endpoint]{
 		Name: "infrastructure.example.com/endpoint", Client: c, APIReader: c, SamePass: true,

@@ -40,7 +40,7 @@ func newFamily(k *testenv.Kube, cfg siblingsConfig) *family {
 	f := &family{Kube: k, parent: &parent{ObjectMeta: k.Meta("p")}, cache: fakeKube(k.T), events: record.NewFakeRecorder(99)}
 	k.Add(f.parent)
 	plan := func(name string) []finalize.Step {
-		return []finalize.Step{{Name: "cloud", Delete: func(ctx context.Context) error {
+		return []finalize.Step{{Name: "cloud", Immediate: true, Delete: func(ctx context.Context) error {
 			f.note("clean " + name)
 			if f.during == nil {
 				return nil

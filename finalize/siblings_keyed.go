@@ -72,18 +72,19 @@ func (g *siblingGroup) keyedSpec(key string, member, parent *subject, remembered
 }
 
 // cleanUpKeyed removes the resources of each key, going on past failures. It returns what it leaves behind, by key.
-func cleanUpKeyed(ctx context.Context, specs map[string]cleanupSpec) (map[string][]plan.AbandonedStep, blocker.List) {
+func cleanUpKeyed(ctx context.Context, specs map[string]cleanupSpec) (_ map[string][]plan.AbandonedStep, sawResource bool, _ blocker.List) {
 	abandoned := map[string][]plan.AbandonedStep{}
 	var all blocker.List
 	for _, key := range slices.Sorted(maps.Keys(specs)) {
-		keyed, blockers := runCleanup(ctx, specs[key], plan.PollThenSweep)
+		keyed, blockers := runCleanup(ctx, specs[key])
 		if blockers.IsGone() {
-			return nil, blocker.Again("a member is gone")
+			return nil, false, blocker.Again("a member is gone")
 		}
+		sawResource = sawResource || keyed != nil && keyed.sawResource
 		if blockers == nil {
 			abandoned[key] = keyed.abandoned
 		}
 		all = append(all, blockers.About(key)...)
 	}
-	return abandoned, all
+	return abandoned, sawResource, all
 }

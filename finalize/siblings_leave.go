@@ -11,7 +11,6 @@ import (
 
 	"github.com/safedelete/safedelete/finalize/internal/blocker"
 	"github.com/safedelete/safedelete/finalize/internal/plan"
-	"github.com/safedelete/safedelete/internal/clock"
 	"github.com/safedelete/safedelete/internal/object"
 )
 
@@ -45,10 +44,6 @@ func (g *siblingGroup) leaveParent(ctx context.Context, own *cleanup, remembered
 	}
 	if locked {
 		unlock()
-	}
-	blockers = own.run(ctx, plan.Sweep)
-	if blockers != nil {
-		return blockers
 	}
 	return own.release(ctx)
 }
@@ -100,11 +95,6 @@ func (g *siblingGroup) leaveAsLastUser(ctx context.Context, own *cleanup, rememb
 		return blockers
 	}
 	abandoned, blockers := g.cleanUpSharedForLastUser(ctx, own, remembered, parent, keys)
-	remembered.sharedSteps.note(clock.Now(ctx), blockers)
-	if blockers != nil {
-		return blockers
-	}
-	blockers = own.run(ctx, plan.Sweep)
 	if blockers != nil {
 		return blockers
 	}
@@ -142,14 +132,14 @@ func (g *siblingGroup) cleanUpSharedForLastUser(ctx context.Context, own *cleanu
 			spec.inherited, spec.alsoNamedBy, spec.slow = own.spec.inherited, own.spec.inherited, own.spec.slow
 			keyed[key] = spec
 		}
-		byKey, blockers := cleanUpKeyed(ctx, keyed)
+		byKey, _, blockers := cleanUpKeyed(ctx, keyed)
 		for _, key := range sets.List(keys) {
 			abandoned = append(abandoned, byKey[key]...)
 		}
 		if blockers != nil || !keys.Has(wholeParent) {
 			return blockers
 		}
-		shared, blockers := runCleanup(ctx, g.sharedSpecForLastMember(ctx, own, parent, remembered), plan.PollThenSweep)
+		shared, blockers := runCleanup(ctx, g.sharedSpecForLastMember(ctx, own, parent, remembered))
 		if blockers == nil {
 			abandoned = append(abandoned, shared.abandoned...)
 		}

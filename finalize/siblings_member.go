@@ -25,6 +25,8 @@ func (g *siblingGroup) deleteMember(ctx context.Context, view client.Object) blo
 		g.members.memory.Forget(view.GetUID()) // The teardown keeps its own.
 		return g.members.saveBlockedCondition(ctx, snapshot{obj: view}, waits)
 	}
+	ctx, endPass := context.WithCancel(ctx)
+	defer endPass()
 	return g.members.withMemory(ctx, view, func(remembered *objectMemory) blocker.List {
 		member, blockers := g.members.loadForCleanup(ctx, view)
 		if blockers != nil {
@@ -79,15 +81,8 @@ func (g *siblingGroup) cleanUpAndReleaseMember(ctx context.Context, member *subj
 		}
 	}
 
-	if remembered.sharedSteps.expire(clock.Now(ctx)) {
-		remembered.own.restartSweep()
-	}
-	mode := plan.PollThenSweep
-	if remembered.sharedSteps.polling && g.memberAround == nil { // That function is called once in a pass.
-		mode = plan.Poll
-	}
 	// This needs no lock: a teardown that starts meanwhile repeats idempotent steps.
-	own, blockers := runCleanup(ctx, spec, mode)
+	own, blockers := runCleanup(ctx, spec)
 	if blockers == nil {
 		blockers = g.leaveParent(ctx, own, remembered, parent)
 	}
@@ -95,6 +90,27 @@ func (g *siblingGroup) cleanUpAndReleaseMember(ctx context.Context, member *subj
 		g.restoreParentFinalizer(ctx, member, parent)
 	}
 	return blockers
+}
+
+// addParentToRollback blocks unless the member's parent is there, and allows a cleanup.
+func (g *siblingGroup) addParentToRollback(ctx context.Context, spec *cleanupSpec) blocker.List {
+	ref, err := g.link.parentOf(ctx, spec.subject.obj)
+	if err != nil {
+		return g.linkBlockers(err)
+	}
+	if ref.isNone() {
+		return nil
+	}
+	parent, blockers := g.loadParent(ctx, ref)
+	if blockers != nil {
+		return blockers
+	}
+	if !parent.stays() {
+		return blocker.Waiting(blocker.ReasonNoParent, g.link.describe(ref)+" is gone or being deleted, so nothing is rolled back")
+	}
+	spec.parent, spec.steps = parent.live, g.memberSteps(parent.live.obj)
+	spec.inherited, blockers = g.parents.giveUpPolicyOf(ctx, parent.live.obj)
+	return blockers.About(g.link.describe(ref))
 }
 
 // restoreParentFinalizer is for a member that is held. After a replace of the parent, there may be none left that provisions.

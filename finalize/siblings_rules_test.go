@@ -45,7 +45,11 @@ func TestRule2SharedThenMembersThenParent(t *testing.T) {
 
 		f.during = nil
 		requireReleased(t, f.teardown())
-		f.did("clean a", "clean b", "clean shared", "write a", "write b", "write p")
+		cleanups := []string{"clean shared", "clean a", "clean b"} // The members were clean, so they get only their last look.
+		if f.parent.UID == "" {                                    // Nothing is remembered.
+			cleanups = []string{"clean a", "clean b", "clean shared"}
+		}
+		f.did(append(cleanups, "write a", "write b", "write p")...)
 	})
 }
 

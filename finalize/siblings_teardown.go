@@ -84,11 +84,13 @@ func (g *siblingGroup) tearDown(ctx context.Context, view client.Object) blocker
 	}
 	defer unlock()
 
+	ctx, endPass := context.WithCancel(ctx)
+	defer endPass()
 	return g.parents.withMemory(ctx, view, func(remembered *objectMemory) blocker.List {
 		parent, blockers := g.parents.loadForCleanup(ctx, view)
 		if blockers != nil {
 			if remembered.roster != nil && blockers.HasWait() {
-				remembered.roster.restartSweep()
+				remembered.roster.voidLastLook()
 			}
 			return blockers
 		}
@@ -120,10 +122,9 @@ func (t *teardown) run(ctx context.Context) blocker.List {
 	for _, stage := range []func(context.Context) blocker.List{
 		t.readParentPolicy,
 		t.pollMembers,
-		t.sweepBeforeShared,
 		t.reloadParent,
 		t.cleanUpShared,
-		t.sweepAfterShared,
+		t.lookAtMembersAgain,
 		t.keepDependencies,
 		t.releaseMembers,
 		t.releaseParent,
@@ -172,11 +173,12 @@ func (t *teardown) pollMembers(ctx context.Context) blocker.List {
 		}
 	}
 	t.addWhatTheCacheShows(ctx)
-	if blockers := t.cleanMembers(ctx, plan.Poll, isPending); blockers != nil {
-		return blockers
+	isDue := isPending
+	if t.roster.expire(clock.Now(ctx)) { // A resource that has come back may be in the way.
+		isDue = isToBeReleased
 	}
-	if t.remembered.sharedSteps.polling {
-		return nil
+	if blockers := t.cleanMembers(ctx, isDue); blockers != nil {
+		return blockers
 	}
 	return t.pollNewcomers(ctx)
 }
@@ -189,7 +191,7 @@ func (t *teardown) pollNewcomers(ctx context.Context) blocker.List {
 	if blockers := t.refreshRoster(ctx); blockers != nil {
 		return blockers
 	}
-	return t.cleanMembers(ctx, plan.Poll, isPending)
+	return t.cleanMembers(ctx, isPending)
 }
 
 func (t *teardown) refreshRoster(ctx context.Context) blocker.List {
@@ -216,26 +218,17 @@ func (t *teardown) addWhatTheCacheShows(ctx context.Context) {
 		if m.id != id || !t.group.mightDependOnShared(obj) {
 			continue
 		}
-		changed := obj.GetResourceVersion() != m.version && members.spec.input.Digest(obj) != m.memory.inputs.object
+		changed := obj.GetResourceVersion() != m.version && !t.isCovered(m, obj)
 		if changed || m.stage == memberOut || members.seemsPaused(ctx, obj) {
 			m.reopen()
 		}
 	}
 }
 
-// sweepBeforeShared runs once more the steps that polls have skipped, in case a resource has come back.
-func (t *teardown) sweepBeforeShared(ctx context.Context) blocker.List {
-	if t.remembered.sharedSteps.expire(clock.Now(ctx)) {
-		t.roster.restartSweep()
-	}
-	if t.remembered.sharedSteps.polling {
-		return nil
-	}
-	return t.cleanMembers(ctx, plan.Sweep, t.needsSweep)
-}
-
-func (t *teardown) needsSweep(m *rosterEntry) bool {
-	return m.stage == memberClean && t.completeCleanupOf(m) == nil
+// isCovered reports whether a member's last cleanup also covers this version of it.
+func (t *teardown) isCovered(m *rosterEntry, obj client.Object) bool {
+	input := t.group.members.spec.input
+	return input.Digest(obj) == m.memory.inputs.object || m.outcome.ownWrites != nil && input.Covers(*m.outcome.ownWrites, obj)
 }
 
 // reloadParent reads the parent again, since the members may have taken minutes.
@@ -267,13 +260,19 @@ func (t *teardown) checkInheritanceHolds(ctx context.Context, parent client.Obje
 	return nil
 }
 
-// sweepAfterShared sweeps the members again if the shared steps have had to
-// wait. It is the last moment at which they can be cleaned under a changed parent.
-func (t *teardown) sweepAfterShared(ctx context.Context) blocker.List {
+// lookAtMembersAgain is the last look at the members that polls have skipped, in case a
+// resource has come back. It is the last moment at which they can be cleaned under a changed parent.
+func (t *teardown) lookAtMembersAgain(ctx context.Context) blocker.List {
 	if blockers := t.pollNewcomers(ctx); blockers != nil {
 		return blockers
 	}
-	blockers := t.cleanMembers(ctx, plan.Sweep, t.needsSweep)
+	era := t.roster.era
+	blockers := t.cleanMembers(ctx, func(m *rosterEntry) bool {
+		return m.stage == memberClean && m.lookedIn != era && t.completeCleanupOf(m) == nil
+	})
+	if blockers == nil && t.roster.era != era { // The shared steps have run too early.
+		return blocker.Again("a resource had come back")
+	}
 	if blockers != nil || t.group.parents.spec.plan == nil {
 		return blockers
 	}

@@ -5,26 +5,32 @@ import (
 	"time"
 )
 
-// Step removes one resource. It must be idempotent: it runs on each pass until
-// it is done, and again before the release or after a restart.
+// Step removes one resource. It is done when the cloud says that the resource is
+// gone: Observe reports Absent or NotOurs or, with no Observe, Delete returns an
+// error of class NotFound. A nil from Delete means only that the cloud has
+// accepted the request, so Delete is called again.
 //
-// An error of class NotFound from either function means that this step's
-// resource is gone. A NotFound from the Kubernetes API does not, since it is
-// usually about a Secret; for a step about an object, see [Dependents]. Return
-// retry.Wait to wait with a reason of your own. Every other error, and a panic,
-// holds the object.
+// A step must be idempotent, since the finalizer comes off only after one run of
+// the whole plan from its first step. Steps may share variables.
+//
+// A NotFound from the Kubernetes API finishes no step, since it is usually about
+// a Secret; see [NotFoundIsGone] and [Dependents]. Return retry.Wait to wait with
+// a reason of your own. Every other error, and a panic, holds the object.
 type Step struct {
 	// Name appears in conditions, events and metric labels, so it should hold
 	// no ID. It is unique in its plan, whatever the letter case, and has at
 	// most 63 bytes and no comma. "all" is reserved.
 	Name string
-	// Delete asks for the resource to be removed. Without Observe, nil means
-	// that it is gone.
+	// Delete asks for the resource to be removed.
 	Delete func(ctx context.Context) error
-	// Observe looks at the resource, before Delete and after it. With Observe,
-	// only Absent or NotOurs finishes the step. A step with Observe alone waits
-	// for someone else to remove the resource.
+	// Observe looks at the resource, before Delete and after it, and alone decides
+	// whether the step is done. A NotFound counts as Absent. A step with Observe
+	// alone waits for someone else to remove the resource. While it reports
+	// Deleting, a poll may call it without the earlier steps.
 	Observe func(ctx context.Context) (Presence, error)
+	// Immediate declares that the resource is gone when Delete returns nil. It is
+	// for a step with no Observe whose Delete succeeds for what is missing.
+	Immediate bool
 	// BestEffort gives up on the step if it fails, with a Warning event, and
 	// goes on. If the cloud answers InUse or Throttled, it first waits for
 	// Deadline, which is then 5 minutes by default. A delete that is under way

@@ -33,7 +33,7 @@ func TestOneStep(t *testing.T) {
 		reason  string // Empty if the step is done.
 		message string
 	}{
-		"deleted":                      {deletes: 1},
+		"accepted, twice":              {deletes: 2, reason: "Waiting", message: "accepted"},
 		"already gone":                 {delete: errGone, deletes: 1},
 		"a missing Secret":             {delete: fmt.Errorf("login: %w", errNoSecret), deletes: 1, reason: "StepFailed", message: `secrets "creds"`},
 		"gone, joined with an outage":  {delete: errors.Join(errGone, errOutage), deletes: 1, reason: "StepFailed", message: "Transient"},

@@ -19,10 +19,9 @@ import (
 // The stages of a teardown that go through its members.
 
 // cleanMembers runs the cleanup of those that match, going on past failures.
-func (t *teardown) cleanMembers(ctx context.Context, mode plan.Mode, match func(*rosterEntry) bool) blocker.List {
-	clean := func(ctx context.Context, m *rosterEntry) blocker.List { return t.cleanMember(ctx, m, mode) }
+func (t *teardown) cleanMembers(ctx context.Context, match func(*rosterEntry) bool) blocker.List {
 	members := t.roster.where(match)
-	results := t.forEach(ctx, members, clean)
+	results := t.forEach(ctx, members, t.cleanMember)
 
 	// Those that stood aside for a probe need not wait for the next pass if it has got through.
 	var turnedAway []*rosterEntry
@@ -31,18 +30,18 @@ func (t *teardown) cleanMembers(ctx context.Context, mode plan.Mode, match func(
 			turnedAway = append(turnedAway, m)
 		}
 	}
-	maps.Copy(results, t.forEach(ctx, turnedAway, clean))
+	maps.Copy(results, t.forEach(ctx, turnedAway, t.cleanMember))
 
 	blockers := t.summarize(members, results)
 	if blockers.HasWait() {
-		t.roster.restartSweep()
+		t.roster.voidLastLook()
 	}
 	t.keepDelays(ctx, results, blockers)
 	return blockers
 }
 
 // cleanMember runs one member's cleanup, and notes how far it got.
-func (t *teardown) cleanMember(ctx context.Context, m *rosterEntry, mode plan.Mode) blocker.List {
+func (t *teardown) cleanMember(ctx context.Context, m *rosterEntry) blocker.List {
 	if stopped := t.parent.stoppedBy(); stopped != nil {
 		return blocker.Again("the teardown has stopped")
 	}
@@ -50,28 +49,31 @@ func (t *teardown) cleanMember(ctx context.Context, m *rosterEntry, mode plan.Mo
 		return blockers
 	}
 	m.throttled = nil
+	inputs := m.memory.inputs
 	member, blockers := t.loadMember(ctx, m)
 	var c *cleanup
 	if blockers == nil {
-		c, blockers = runCleanup(ctx, t.memberSpec(m, member), mode)
-		m.memory.endPass(clock.Now(ctx), blockers)
+		c, blockers = runCleanup(ctx, t.memberSpec(m, member))
 	}
-
+	sawResource := c != nil && c.sawResource
+	if sawResource {
+		t.mu.Lock()
+		t.roster.voidLastLook()
+		t.mu.Unlock()
+	}
 	switch {
 	case blockers.IsGone():
 		m.stage = memberOut
 		return nil
 	case blockers == nil:
-		t.noteClean(m, c, mode)
+		t.noteClean(ctx, m, c)
 		return nil
 	case blockers.IsThrottled():
 		m.throttled = &throttledMember{last: blockers[0].WithoutError()}
 	}
-	// A member whose sweep has only failed is still clean, so the sweep can go on from it.
-	if mode == plan.Poll || blockers.HasWait() {
+	// A member whose last look has only failed is still clean, so that the look can go on from it.
+	if sawResource || blockers.HasWait() || m.memory.inputs != inputs {
 		m.stage = memberPending
-	} else {
-		m.stage = memberClean
 	}
 	return blockers
 }
@@ -109,19 +111,23 @@ func (t *teardown) memberSpec(m *rosterEntry, member *subject) cleanupSpec {
 	}
 }
 
-func (t *teardown) noteClean(m *rosterEntry, c *cleanup, mode plan.Mode) {
+func (t *teardown) noteClean(ctx context.Context, m *rosterEntry, c *cleanup) {
+	isLastLook := m.stage == memberClean
 	m.stage = memberClean
-	if mode == plan.Sweep {
-		m.stage = memberSwept
+	m.outcome = cleanOutcome{abandoned: c.abandoned, asksKubernetes: c.asksKubernetes}
+	if own := c.spec.subject.ownWrites; own != nil && c.engine.spec.input.Digest(own.Left) != m.memory.inputs.object {
+		m.outcome.ownWrites = own
 	}
 	m.hasAccount = c.engine.checksAccountOf(c.spec.subject.obj) && c.giveUp.CauseForAll() == ""
 	m.keys, m.retained = t.group.keysOf(c.spec.subject.obj), c.giveUp.SkipAllCause != ""
 	m.isCopy = c.engine.checkNotACopy(c.spec.subject.obj) != nil
 	m.dependencies = c.engine.heldDependenciesOf(c.spec.subject.obj)
-	if c.complete {
-		t.mu.Lock()
-		defer t.mu.Unlock()
-		t.complete[m] = c
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.complete[m] = c
+	m.lookedIn, t.roster.movedAt = t.roster.era, clock.Now(ctx)
+	if !isLastLook {
+		m.lookedIn--
 	}
 }
 
@@ -140,7 +146,6 @@ func (t *teardown) skipIfThrottled(ctx context.Context, m *rosterEntry) blocker.
 	}
 	blockers := members.blockedBy(blocker.ReasonStepFailed, plan.DescribeStep(step), err)
 	blockers[0].Step = step
-	m.memory.endPass(clock.Now(ctx), blockers)
 	return blockers
 }
 
@@ -177,22 +182,48 @@ func (t *teardown) releaseMembers(ctx context.Context) blocker.List {
 }
 
 func (t *teardown) releaseMember(ctx context.Context, m *rosterEntry) blocker.List {
-	if t.completeCleanupOf(m) == nil { // An earlier pass swept it, and only a live read may release.
-		keys, dependencies := m.keys, m.dependencies
-		blockers := t.cleanMember(ctx, m, plan.Sweep)
-		if blockers != nil || m.stage == memberOut {
-			return blockers
-		}
-		if !slices.Equal(keys, m.keys) || !slices.Equal(dependencies, m.dependencies) {
-			return blocker.Again("it has changed since the shared steps began")
-		}
+	c := t.completeCleanupOf(m)
+	var blockers blocker.List
+	if c == nil {
+		c, blockers = t.resumeCleanup(ctx, m)
 	}
-	m.reopen()
-	blockers := t.completeCleanupOf(m).release(ctx, t.abandonedByKey[m]...)
 	if blockers == nil {
+		blockers = c.release(ctx, t.abandonedByKey[m]...)
+	}
+	if blockers == nil || blockers.IsGone() {
 		m.stage = memberOut
+		return nil
+	}
+	if c != nil && c.complete || blockers.HasWait() || blockers.IsAgain() {
+		m.reopen()
 	}
 	return blockers
+}
+
+// resumeCleanup returns the cleanup of a member whose last look was in an earlier
+// pass. Only a live read may release, of the member and of the Kubernetes objects that it awaits.
+func (t *teardown) resumeCleanup(ctx context.Context, m *rosterEntry) (*cleanup, blocker.List) {
+	member, blockers := t.loadMember(ctx, m)
+	if blockers != nil {
+		return nil, blockers
+	}
+	if !t.isCovered(m, member.obj) {
+		return nil, blocker.Again("it has changed since the last look")
+	}
+	spec := t.memberSpec(m, member)
+	spec.kubernetesOnly = true
+	c, blockers := newCleanup(ctx, spec)
+	if blockers == nil && m.outcome.asksKubernetes {
+		blockers = c.run(ctx)
+	}
+	if blockers != nil {
+		return nil, blockers
+	}
+	if m.outcome.abandoned != nil {
+		c.abandoned = m.outcome.abandoned
+	}
+	c.complete = true
+	return c, nil
 }
 
 // forEach runs a stage for some members, several at a time. They share no

@@ -9,8 +9,6 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/safedelete/safedelete/finalize/internal/blocker"
-	"github.com/safedelete/safedelete/finalize/internal/plan"
-	"github.com/safedelete/safedelete/internal/clock"
 )
 
 // The stage of a teardown that removes what the members share.
@@ -31,9 +29,8 @@ func (t *teardown) cleanUpShared(ctx context.Context) blocker.List {
 	if blockers == nil {
 		blockers = t.runSharedPlan(ctx)
 	}
-	restartSweep := t.remembered.sharedSteps.note(clock.Now(ctx), blockers)
-	if restartSweep {
-		t.roster.restartSweep()
+	if blockers.HasWait() {
+		t.roster.voidLastLook()
 	}
 	return blockers
 }
@@ -60,7 +57,10 @@ func (t *teardown) cleanUpKeyed(ctx context.Context) blocker.List {
 		spec.beforeDelete, spec.slow = t.checkNoMemberIsPaused, t.slow
 		specs[key] = spec
 	}
-	abandoned, blockers := cleanUpKeyed(ctx, specs)
+	abandoned, sawResource, blockers := cleanUpKeyed(ctx, specs)
+	if sawResource {
+		t.roster.voidLastLook()
+	}
 	for _, key := range slices.Sorted(maps.Keys(abandoned)) {
 		t.abandonedByKey[userOf[key]] = append(t.abandonedByKey[userOf[key]], abandoned[key]...)
 	}
@@ -78,13 +78,15 @@ func (t *teardown) runSharedPlan(ctx context.Context) blocker.List {
 	if blockers != nil {
 		return blockers
 	}
-	recheck := t.shared.recheck
 	t.shared, blockers = newCleanup(ctx, spec)
 	if blockers != nil {
 		return blockers
 	}
-	t.shared.recheck = recheck
-	return t.shared.run(ctx, plan.PollThenSweep)
+	blockers = t.shared.run(ctx)
+	if t.shared.sawResource {
+		t.roster.voidLastLook()
+	}
+	return blockers
 }
 
 // checkNoMemberIsACopy blocks if the parent, which has no record to tell by, may have been restored with its members.

@@ -66,7 +66,7 @@ func newPatchingCaller(t *testing.T, helperFirst, samePass bool) *patchingCaller
 		Name: machine.Finalizer, Client: c.Client, APIReader: c.Client, SamePass: samePass,
 		Conditions: func(m *infrav1.CloudMachine) *[]metav1.Condition { return &m.Status.Conditions },
 		Plan: func(context.Context, *infrav1.CloudMachine) ([]finalize.Step, error) {
-			return []finalize.Step{{Name: "server", Delete: c.deleteServer}}, nil
+			return []finalize.Step{{Name: "server", Immediate: true, Delete: c.deleteServer}}, nil
 		},
 	})
 	testenv.Must(t, err)

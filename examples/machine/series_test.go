@@ -60,7 +60,7 @@ func (d *stuckDeletion) setup(mgr ctrl.Manager) error {
 	machines, err := finalize.New(finalize.Config[*infrav1.CloudMachine]{
 		Name: machine.Finalizer, Client: mgr.GetClient(), APIReader: mgr.GetAPIReader(),
 		Plan: func(context.Context, *infrav1.CloudMachine) ([]finalize.Step, error) {
-			return []finalize.Step{{Name: d.step, Delete: d.deleteServer}}, nil
+			return []finalize.Step{{Name: d.step, Immediate: true, Delete: d.deleteServer}}, nil
 		},
 	})
 	if err != nil {

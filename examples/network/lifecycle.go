@@ -28,13 +28,13 @@ func reconcileDelete(ctx context.Context, s *scope, pass *finalize.Pass) (ctrl.R
 		return ctrl.Result{}, err
 	}
 	return pass.CleanUp(ctx,
-		finalize.Func("dns-record", s.deleteDNSRecord),
+		finalize.Step{Name: "dns-record", Delete: s.deleteDNSRecord},
 		finalize.Func("load-balancer", s.deleteLoadBalancer),
-		finalize.Func("security-group", s.deleteSecurityGroup),
+		finalize.Step{Name: "security-group", Delete: s.deleteSecurityGroup},
 		finalize.Each("nat-gateways", zones, s.deleteNATGateway),
 		finalize.Each("public-ips", s.cluster.Status.PublicIPs, s.releasePublicIP),
 		finalize.Each("subnets", zones, s.deleteSubnet),
-		finalize.Func("internet-gateway", s.deleteInternetGateway),
-		finalize.Func("vpc", s.deleteVPC),
+		finalize.Step{Name: "internet-gateway", Delete: s.deleteInternetGateway},
+		finalize.Step{Name: "vpc", Delete: s.deleteVPC},
 	)
 }

@@ -2,14 +2,12 @@ package network
 
 import (
 	"context"
-	"time"
-
-	ctrl "sigs.k8s.io/controller-runtime"
 
 	"github.com/safedelete/safedelete/examples/memcloud"
+	"github.com/safedelete/safedelete/retry"
 )
 
-const operationPoll = 5 * time.Second
+var errStillDeleting = retry.Wait(0, "waiting for it to finish")
 
 var (
 	securityGroup = resource{"security-group", "api"}
@@ -31,34 +29,35 @@ func (s *scope) deleteDNSRecord(ctx context.Context) error { return s.remove(ctx
 
 func (s *scope) deleteSecurityGroup(ctx context.Context) error { return s.remove(ctx, securityGroup) }
 
-// deleteLoadBalancer keeps its operation in the status, so that a later pass awaits it and sends no second delete.
-func (s *scope) deleteLoadBalancer(ctx context.Context) (ctrl.Result, error) {
+// deleteLoadBalancer returns nil only when the load balancer is gone. It keeps its
+// operation in the status, so that a later pass awaits it and sends no second delete.
+func (s *scope) deleteLoadBalancer(ctx context.Context) error {
 	status := &s.cluster.Status
 	if status.DeleteOperation == "" {
 		found, err := s.cloud.Find(ctx, loadBalancer.kind, s.name(loadBalancer))
 		switch {
 		case memcloud.Classifier.IsNotFound(err):
 			s.forget(loadBalancer)
-			return ctrl.Result{}, nil
+			return nil
 		case err != nil:
-			return ctrl.Result{}, err
+			return err
 		case found.Deleting: // The operation's ID was lost before it was saved.
-			return ctrl.Result{RequeueAfter: operationPoll}, nil
+			return errStillDeleting
 		}
 		status.DeleteOperation, err = s.cloud.StartDelete(ctx, loadBalancer.kind, found.ID)
 		if err != nil {
-			return ctrl.Result{}, err
+			return err
 		}
 	}
 
 	done, err := s.cloud.OperationDone(ctx, status.DeleteOperation)
 	if err != nil {
-		return ctrl.Result{}, err
+		return err
 	}
 	if !done {
-		return ctrl.Result{RequeueAfter: operationPoll}, nil
+		return errStillDeleting
 	}
 	status.DeleteOperation = ""
 	s.forget(loadBalancer)
-	return ctrl.Result{}, nil
+	return nil
 }

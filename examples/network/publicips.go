@@ -37,7 +37,7 @@ func (s *scope) recoverPublicIPs(ctx context.Context) error {
 
 func (s *scope) releasePublicIP(ctx context.Context, id string) error {
 	err := s.cloud.Delete(ctx, publicIPKind, id)
-	if err == nil || memcloud.Classifier.IsNotFound(err) {
+	if memcloud.Classifier.IsNotFound(err) {
 		s.removeFromPool(id)
 	}
 	return err

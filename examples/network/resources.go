@@ -33,15 +33,15 @@ func (s *scope) ensure(ctx context.Context, r resource, parent string) error {
 	return nil
 }
 
-// remove deletes a resource if it exists, and takes it out of the status.
+// remove asks for a resource to be deleted. Once that is gone it takes it out of
+// the status, and returns the cloud's NotFound, which finishes the step.
 func (s *scope) remove(ctx context.Context, r resource) error {
 	found, err := s.cloud.Find(ctx, r.kind, s.name(r))
 	if err == nil {
 		err = s.cloud.Delete(ctx, r.kind, found.ID)
 	}
-	if err != nil && !memcloud.Classifier.IsNotFound(err) {
-		return err
+	if memcloud.Classifier.IsNotFound(err) {
+		s.forget(r)
 	}
-	s.forget(r)
-	return nil
+	return err
 }

@@ -131,7 +131,7 @@ func TestOwnWrites(t *testing.T) {
 			})
 			w.finishes()
 			testenv.Equal(t, "the runs of the steps", tc.wantRuns, runs)
-			testenv.Equal(t, "the deletes", tc.wantDeletes, w.cloud.Count(memcloud.Delete, "ip"))
+			testenv.Equal(t, "the deletes, of which the second finds nothing", 2*tc.wantDeletes, w.cloud.Count(memcloud.Delete, "ip"))
 		})
 	}
 }

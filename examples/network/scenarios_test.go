@@ -112,7 +112,7 @@ func TestDeletion(t *testing.T) {
 		"saving services run once": func(t *testing.T, w *world) {
 			lookups := w.cloud.Count(memcloud.Read, "vpc")
 			w.finishesInOnePass()
-			testenv.Equal(t, "the runs of the last step", 1, w.cloud.Count(memcloud.Read, "vpc")-lookups)
+			testenv.Equal(t, "the lookups of the last step, before its delete and after", 2, w.cloud.Count(memcloud.Read, "vpc")-lookups)
 		},
 	})
 }
@@ -153,7 +153,7 @@ func TestCarelessFunctions(t *testing.T) {
 			result, err := w.pass()
 			testenv.Must(t, err)
 			testenv.Equal(t, "the pass requeues", true, result.RequeueAfter > 0)
-			w.isHeld("without calling CleanUp")
+			w.isHeld("has not called CleanUp")
 			w.has("ip", "ip", "ip")
 
 			returnEarly = false

@@ -1,6 +1,11 @@
 package network
 
-import "context"
+import (
+	"cmp"
+	"context"
+
+	"github.com/safedelete/safedelete/examples/memcloud"
+)
 
 var (
 	zones           = []string{"a", "b", "c"}
@@ -55,8 +60,9 @@ func (s *scope) deleteInternetGateway(ctx context.Context) error {
 func (s *scope) deleteVPC(ctx context.Context) error { return s.remove(ctx, vpc) }
 
 func (s *scope) removeAndSave(ctx context.Context, r resource) error {
-	if err := s.remove(ctx, r); err != nil {
+	err := s.remove(ctx, r)
+	if !memcloud.Classifier.IsNotFound(err) {
 		return err
 	}
-	return s.Save(ctx)
+	return cmp.Or(s.Save(ctx), err)
 }

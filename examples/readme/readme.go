@@ -43,7 +43,7 @@ func (r *Reconciler) Setup(mgr ctrl.Manager) (err error) {
 				return nil, err
 			}
 			return []finalize.Step{
-				{Name: "load balancer target", Delete: api.RemoveTarget},
+				{Name: "load balancer target", Delete: api.RemoveTarget}, // Done once that says "not found".
 				{Name: "server", Delete: api.DeleteServer, Observe: api.ServerPresence},
 			}, nil
 		},

@@ -98,15 +98,16 @@ func (c *cloud) EnsureServer(context.Context, string) error {
 	return locked(c, func() error { c.server = true; return nil })
 }
 
-func (c *cloud) DeleteServer(context.Context, string) error {
-	return locked(c, func() error {
-		if c.deniesDeletes {
-			c.refusals++
-			return awsError("UnauthorizedOperation")
-		}
-		c.server = false
-		return nil
-	})
+// DeleteServer does not report the server as gone in the call that deletes it.
+func (c *cloud) DeleteServer(context.Context, string) (gone bool, _ error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.deniesDeletes {
+		c.refusals++
+		return false, awsError("UnauthorizedOperation")
+	}
+	gone, c.server = !c.server, false
+	return gone, nil
 }
 
 func awsError(code string) error {
@@ -129,7 +130,10 @@ func (a readmeAPI) RemoveTarget(context.Context) error {
 	})
 }
 
-func (a readmeAPI) DeleteServer(ctx context.Context) error { return a.cloud.DeleteServer(ctx, "") }
+func (a readmeAPI) DeleteServer(ctx context.Context) error {
+	_, err := a.cloud.DeleteServer(ctx, "")
+	return err
+}
 
 func (a readmeAPI) ServerPresence(context.Context) (finalize.Presence, error) {
 	if !a.hasServer() {

@@ -13,6 +13,7 @@ import (
 type Node interface {
 	// Evict asks the workloads to leave, and returns how many are still there.
 	Evict(ctx context.Context) (int, error)
+	// Delete returns a NotFound once the server is gone.
 	Delete(ctx context.Context) error
 }
 
@@ -26,7 +27,7 @@ func DrainThenDelete(node Node) []finalize.Step {
 		return err
 	}
 	return []finalize.Step{
-		{Name: "drain", Delete: drain, Once: true, Deadline: 10 * time.Minute},
+		{Name: "drain", Delete: drain, Immediate: true, Once: true, Deadline: 10 * time.Minute},
 		{Name: "server", Delete: node.Delete},
 	}
 }

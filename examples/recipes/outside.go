@@ -15,6 +15,7 @@ import (
 // Balancers is a cloud with one load balancer for each name.
 type Balancers interface {
 	Ensure(ctx context.Context, name string) error
+	// Delete returns when the load balancer is gone, and succeeds if there is none.
 	Delete(ctx context.Context, name string) error
 }
 
@@ -40,7 +41,7 @@ func NewServiceReconciler(c client.Client, apiReader client.Reader, cloud Balanc
 		Name: "example.com/load-balancer", Client: c, APIReader: apiReader, Pause: checker,
 		Plan: func(_ context.Context, s *corev1.Service) ([]finalize.Step, error) {
 			remove := func(ctx context.Context) error { return cloud.Delete(ctx, balancerName(s)) }
-			return []finalize.Step{{Name: "load balancer", Delete: remove}}, nil
+			return []finalize.Step{{Name: "load balancer", Delete: remove, Immediate: true}}, nil
 		},
 	})
 	return &ServiceReconciler{cloud: cloud, services: services}, err

@@ -47,7 +47,7 @@ func (n *node) Delete(context.Context) error {
 	if n.deletes++; n.deletes == 1 {
 		return retry.Wait(0, "it is shutting down")
 	}
-	return nil
+	return errclass.Mark(errors.New("no such server"), errclass.NotFound)
 }
 
 func TestDrain(t *testing.T) {

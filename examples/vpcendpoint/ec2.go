@@ -1,6 +1,7 @@
 package vpcendpoint
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"strings"
@@ -9,11 +10,15 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
 
+	"github.com/safedelete/safedelete/errclass"
 	"github.com/safedelete/safedelete/errclass/cloud"
 	"github.com/safedelete/safedelete/finalize"
 )
 
 const ownerTag = "infrastructure.example.com/owner"
+
+// errNotListed finishes a step. AWS answers a search that finds nothing with an empty list.
+var errNotListed = errclass.Mark(errors.New("a search does not show the resource"), errclass.NotFound)
 
 func filter(name, value string) []types.Filter {
 	return []types.Filter{{Name: &name, Values: []string{value}}}
@@ -51,7 +56,7 @@ func (a *account) ensureGroup(ctx context.Context) (id string, err error) {
 func (a *account) deleteGroup(ctx context.Context) error {
 	group, err := a.findGroup(ctx)
 	if group == nil {
-		return err
+		return cmp.Or(err, errNotListed)
 	}
 	if len(group.IpPermissions) > 0 {
 		_, err = a.ec2.RevokeSecurityGroupIngress(ctx, &ec2.RevokeSecurityGroupIngressInput{GroupId: group.GroupId, IpPermissions: group.IpPermissions})

@@ -52,9 +52,12 @@ func (a *account) ensureRecord(ctx context.Context, target *string) error {
 // deleteRecord lists first, since Route 53 has one code for "no such record" and "its values differ".
 func (a *account) deleteRecord(ctx context.Context) error {
 	if a.refusesHostname() {
-		return nil // It was never created.
+		return errNotListed // It was never created.
 	}
 	record, err := a.findRecord(ctx)
+	if record == nil && err == nil {
+		return errNotListed
+	}
 	if record != nil {
 		err = a.change(ctx, types.ChangeActionDelete, record)
 	}

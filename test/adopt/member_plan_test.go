@@ -33,7 +33,7 @@ func TestMemberPlan(t *testing.T) {
 			run := func(withMemberPlan bool) (used []string, parentReads int) {
 				f := newFamily(t)
 				deleteWith := func(credentials string, member *widget) []finalize.Step {
-					return []finalize.Step{{Name: "server", Delete: func(ctx context.Context) error {
+					return []finalize.Step{{Name: "server", Immediate: true, Delete: func(ctx context.Context) error {
 						used = append(used, credentials)
 						return f.cloud.Delete(ctx, member.Name)
 					}}}

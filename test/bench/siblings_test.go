@@ -16,6 +16,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/safedelete/safedelete/finalize"
+	"github.com/safedelete/safedelete/internal/testcloud"
 	"github.com/safedelete/safedelete/internal/testenv"
 	"github.com/safedelete/safedelete/internal/testkind"
 )
@@ -56,7 +57,7 @@ func newFamily(b *testing.B, size int, latency time.Duration) *family {
 	members, err := finalize.New(finalize.Config[*testkind.Widget]{
 		Name: finalizer, Client: f.mgr.GetClient(), APIReader: f.mgr.GetAPIReader(),
 		Plan: func(context.Context, *testkind.Widget) ([]finalize.Step, error) {
-			return []finalize.Step{{Name: "endpoint", Delete: f.deleteInCloud}}, nil
+			return []finalize.Step{{Name: "endpoint", Immediate: true, Delete: f.deleteInCloud}}, nil
 		},
 	})
 	testenv.Must(b, err)
@@ -132,6 +133,29 @@ func BenchmarkSiblingsCost(b *testing.B) {
 			})
 		}
 	}
+}
+
+func BenchmarkStuckMemberPoll(b *testing.B) {
+	const polls = 8
+	var requests, calls int
+	for range b.N {
+		f := newCloudFamily(b, 1000)
+		f.cloud.Intercept(func(_ context.Context, call testcloud.Call) error {
+			if call.Op == testcloud.Delete && call.Resource == "w500 endpoint" {
+				return testcloud.ErrInUse
+			}
+			return nil
+		})
+		pass := f.siblingsPass()
+		f.runPasses(pass, 1)
+		f.cloud.TakeCalls()
+		f.requests.Take()
+		f.runPasses(pass, polls)
+		requests, calls = requests+len(f.requests.Methods()), calls+len(f.cloud.TakeCalls())
+	}
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(float64(requests)/float64(b.N*polls), "requests/poll")
+	b.ReportMetric(float64(calls)/float64(b.N*polls), "cloud-calls/poll")
 }
 
 func (f *family) reconcileMembers() {

@@ -60,7 +60,7 @@ func (g *guarded) reportingStep(w *widget, resource string) finalize.Step {
 		meta.FindStatusCondition(live.Status.Conditions, conditionType).LastTransitionTime = metav1.NewTime(g.clock.Now())
 		return g.Status().Update(ctx, live)
 	}
-	return finalize.Step{Name: resource, Delete: func(ctx context.Context) error {
+	return finalize.Step{Name: resource, Immediate: true, Delete: func(ctx context.Context) error {
 		if err := save(ctx, "Deleting"); err != nil {
 			return err
 		}

@@ -2,7 +2,6 @@ package converge_test
 
 import (
 	"context"
-	"fmt"
 	"strings"
 	"testing"
 	"time"
@@ -14,16 +13,16 @@ import (
 
 // What is remembered between passes, and for how long.
 
-func TestWhatIsInTheWayIsLookedAtAgain(t *testing.T) {
+// list removes the resources of the IDs.
+func (g *guarded) list(ids ...string) finalize.Step {
+	return finalize.EachObserved("list", ids, g.cloud.Delete, g.cloud.Observe)
+}
+
+func TestAnIDThatIsInTheWayIsLookedAtAgain(t *testing.T) {
 	g := newGuarded(t)
 	g.cloud.Add("endpoint", "group")
-	g.cloud.Intercept(func(_ context.Context, call testcloud.Call) error {
-		if call.Op == testcloud.Delete && call.Resource == "group" {
-			return testcloud.ErrInUse
-		}
-		return nil
-	})
-	g.startWith(g.step("endpoint"), g.step("group"))
+	g.fail(testcloud.Delete, "group", testcloud.ErrInUse)
+	g.startWith(g.list("endpoint"), g.step("group"))
 	w := g.deleting("w")
 	g.mustHold(w, "Waiting")
 
@@ -31,35 +30,38 @@ func TestWhatIsInTheWayIsLookedAtAgain(t *testing.T) {
 	g.clock.Sleep(4 * time.Minute)
 	g.mustHold(w, "Waiting")
 	g.cloudHas("endpoint", "group")
+
 	g.clock.Sleep(2 * time.Minute)
 	g.mustHold(w, "Waiting")
 	g.cloudHas("group")
 }
 
-func TestTheSweepOfOneObject(t *testing.T) {
+func TestTheLastLookAtIDs(t *testing.T) {
+	all, rest := []string{"observe c", "observe a", "observe b"}, []string{"observe c", "observe b"}
 	for name, tt := range map[string]struct {
-		answer error // Of the sweep's call about the second step.
-		want   []string
+		// meanwhile comes after a last look that has seen a, and failed for b.
+		meanwhile func(*guarded, *widget)
+		want      []string
 	}{
-		"goes on after an error":    {testcloud.ErrOutage, []string{"observe b", "observe c"}},
-		"starts again after a wait": {testcloud.ErrInUse, []string{"observe b", "observe a", "observe c"}},
+		"keeps its place":                  {func(*guarded, *widget) {}, rest},
+		"keeps it beside a heartbeat":      {(*guarded).churn, rest},
+		"is void after an edit":            {func(g *guarded, w *widget) { g.Merge(w, `{"spec":{"value":"elsewhere"}}`) }, all},
+		"is void after five minutes":       {func(g *guarded, _ *widget) { g.clock.Sleep(6 * time.Minute) }, []string{"observe a", "observe b", "observe c"}},
+		"is void once a resource was seen": {func(g *guarded, _ *widget) { g.cloud.Add("c") }, append([]string{"observe c", "delete c"}, all...)},
 	} {
 		t.Run(name, func(t *testing.T) {
 			g := newGuarded(t)
 			g.cloud.Add("a", "b")
 			g.cloud.AddSlow(time.Second, "c")
-			g.startWith(g.step("a"), g.step("b"), g.step("c"))
+			g.startWith(g.list("a", "b"), g.step("c"))
 			w := g.deleting("w")
 			g.awaitRequeue(g.mustHold(w, "Waiting"))
-			g.cloud.Intercept(func(_ context.Context, call testcloud.Call) error {
-				if call.Resource == "b" {
-					return tt.answer
-				}
-				return nil
-			})
-			g.pass(w)
+
+			g.fail(testcloud.Observe, "b", errDenied)
+			g.mustHold(w, "StepFailed", `step "list": b`)
 			g.cloud.Intercept(nil)
 			g.takeCalls()
+			tt.meanwhile(g, w)
 
 			g.mustRelease(w, 1)
 			testenv.Equal(t, "calls", tt.want, g.takeCalls())
@@ -67,34 +69,36 @@ func TestTheSweepOfOneObject(t *testing.T) {
 	}
 }
 
-func TestAStepThatOnlyWaitsIsPolled(t *testing.T) {
+func TestNoDeleteFollowsAStepThatOnlyWaits(t *testing.T) {
 	g := newGuarded(t)
 	g.cloud.AddSlow(time.Minute, "server")
+	g.cloud.Add("disk")
 	traffic := g.step("traffic")
 	traffic.Delete = nil
-	g.startWith(traffic, g.step("server"))
+	g.startWith(traffic, g.step("server"), g.step("disk"))
 	w := g.deleting("w")
 	g.mustHold(w, "Waiting", `step "server"`)
 
 	g.cloud.Add("traffic")
+	g.clock.Sleep(time.Minute)
 	g.mustHold(w, "Waiting", `step "traffic"`)
+	g.cloudHas("disk", "traffic")
 }
 
-func TestAStepIsNotDoneUnderTheWrongAccount(t *testing.T) {
+func TestAnIDIsNotGoneUnderTheWrongAccount(t *testing.T) {
 	g := newGuarded(t)
 	account := "blue"
 	g.config.Account = func(context.Context, *widget) (string, error) { return account, nil }
 	g.cloud.Add("disk")
 	g.cloud.AddSlow(time.Minute, "server")
-	disk := g.step("disk")
-	observe, switches := disk.Observe, true
-	disk.Observe = func(ctx context.Context) (finalize.Presence, error) {
+	switches := true
+	disk := finalize.EachObserved("disk", []string{"disk"}, g.cloud.Delete, func(ctx context.Context, id string) (finalize.Presence, error) {
 		if switches { // The other account has no such disk.
 			account = "red"
 			return finalize.Absent, nil
 		}
-		return observe(ctx)
-	}
+		return g.cloud.Observe(ctx, id)
+	})
 	g.startWith(disk, g.step("server"))
 	w := g.deleting("w")
 	g.Annotate(w, "safedelete/account", "sha256:16477688c0e00699c6cfa4497a3612d7")
@@ -166,24 +170,6 @@ func TestProvisioningClearsStoredProgress(t *testing.T) {
 	g.mustHold(w, "Requeued") // The first pass has only copied the record.
 	testenv.Contains(t, "stored progress", g.storedProgress(w), `"finalizers":{}`)
 	testenv.Equal(t, "proceeds", true, g.pass(w).Proceed())
-}
-
-func TestALongBackoffLosesNoProgress(t *testing.T) {
-	g := newGuarded(t)
-	g.startWith(g.numberedSteps(6, 0)...)
-	w := g.deleting("w")
-	// In each pass the cloud serves only the calls about one resource.
-	for part := 1; part <= 6; part++ {
-		g.cloud.Intercept(func(_ context.Context, call testcloud.Call) error {
-			if call.Resource != fmt.Sprintf("part-%02d", part) {
-				return testcloud.ErrOutage
-			}
-			return nil
-		})
-		g.pass(w)
-		g.clock.Sleep(1000 * time.Second)
-	}
-	g.cloudHas()
 }
 
 func TestAThrottledAccountCheckLosesNoProgress(t *testing.T) {

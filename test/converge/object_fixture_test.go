@@ -13,6 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/tools/record"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/safedelete/safedelete/finalize"
 	"github.com/safedelete/safedelete/internal/object"
@@ -26,6 +27,8 @@ type guarded struct {
 	config finalize.Config[*widget]
 	events *record.FakeRecorder
 	guard  *finalize.Finalizer[*widget]
+	// around is set in the around form.
+	around func(context.Context, *widget, *finalize.Pass) (reconcile.Result, error)
 }
 
 func newGuarded(t *testing.T) *guarded {
@@ -113,7 +116,14 @@ func (g *guarded) storedCondition(w *widget, conditionType string) metav1.Condit
 // pass reconciles the stored widget once.
 func (g *guarded) pass(w *widget) finalize.Outcome {
 	g.T.Helper()
-	return g.guard.Guard(g.ctx, g.stored(w))
+	return g.passFrom(g.stored(w))
+}
+
+func (g *guarded) passFrom(view *widget) finalize.Outcome {
+	if g.around != nil {
+		return g.guard.Around(g.ctx, view, g.around)
+	}
+	return g.guard.Guard(g.ctx, view)
 }
 
 // mustHold runs a pass, and ends the test unless that holds w for the reason.

@@ -29,7 +29,7 @@ func TestSlowStep(t *testing.T) {
 // gatedStep deletes a new resource, once the gate lets it.
 func (g *guarded) gatedStep(name string, wait func(context.Context) error) finalize.Step {
 	g.cloud.Add(name)
-	return finalize.Step{Name: name, Delete: func(ctx context.Context) error {
+	return finalize.Step{Name: name, Immediate: true, Delete: func(ctx context.Context) error {
 		if err := wait(ctx); err != nil {
 			return err
 		}
@@ -220,7 +220,8 @@ func TestAnAlwaysSlowStepDoesNotTakeTurnsWithTheBlocker(t *testing.T) {
 	g := newGuarded(t)
 	var gate *stepGate
 	slow := finalize.Step{Name: step, Observe: func(ctx context.Context) (finalize.Presence, error) { return finalize.Absent, gate.wait(ctx) }}
-	g.cloud.AddSlow(time.Hour, "server")
+	g.cloud.Add("server")
+	g.fail(testcloud.Delete, "server", testcloud.ErrInUse)
 	g.startWith(slow, g.step("server"))
 	w := g.deleting("w")
 	var versions []string

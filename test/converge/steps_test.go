@@ -10,15 +10,15 @@ import (
 	"github.com/safedelete/safedelete/internal/testenv"
 )
 
-// What a Finalizer remembers of the steps that are done.
+// Which steps a poll runs.
 
 func TestRememberedSteps(t *testing.T) {
 	t.Run("finished-steps-are-not-polled", func(t *testing.T) {
 		t.Run("twelve slow steps", testPollCallsOnlyTheWaitingStep)
-		t.Run("a step that only waits is still polled", testObserveOnlyStepIsPolled)
+		t.Run("nor is a step that only waits", testObserveOnlyStepIsNotPolled)
 	})
 	t.Run("resource-returns-before-release", func(t *testing.T) {
-		t.Run("while a later step waits", testReturnedResourceIsSwept)
+		t.Run("while a later step waits", testReturnedResourceIsDeleted)
 		t.Run("and blocks the later step", testReturnedResourceBlocksLaterStep)
 	})
 	t.Run("progress-is-for-one-object", func(t *testing.T) {
@@ -54,7 +54,7 @@ func testPollCallsOnlyTheWaitingStep(t *testing.T) {
 	}
 }
 
-func testObserveOnlyStepIsPolled(t *testing.T) {
+func testObserveOnlyStepIsNotPolled(t *testing.T) {
 	g := newGuarded(t)
 	g.cloud.Add("address")
 	g.cloud.AddSlow(time.Minute, "server")
@@ -66,14 +66,14 @@ func testObserveOnlyStepIsPolled(t *testing.T) {
 	g.takeCalls()
 
 	g.mustHold(w, "Waiting", `step "server"`)
-	testenv.Equal(t, "calls of a poll", []string{"observe tenant", "observe server"}, g.takeCalls())
+	testenv.Equal(t, "calls of a poll", []string{"observe server"}, g.takeCalls())
 
 	g.clock.Sleep(time.Minute)
 	g.mustRelease(w, 1)
 	g.cloudHas()
 }
 
-func testReturnedResourceIsSwept(t *testing.T) {
+func testReturnedResourceIsDeleted(t *testing.T) {
 	for name, tt := range map[string]struct {
 		deleteOnly  bool
 		deleteTakes time.Duration
@@ -117,7 +117,6 @@ func testReturnedResourceIsSwept(t *testing.T) {
 	}
 }
 
-// The look before the release never comes here, so the lack of progress must bring one.
 func testReturnedResourceBlocksLaterStep(t *testing.T) {
 	g := newGuarded(t)
 	g.cloud.Add("port", "subnet")
@@ -135,13 +134,7 @@ func testReturnedResourceBlocksLaterStep(t *testing.T) {
 
 	g.cloud.Add("port")
 	subnetIsBusy = false
-	for range 4 {
-		g.clock.Sleep(time.Minute)
-		g.mustHold(w, "Waiting", `step "subnet"`)
-	}
-
-	g.clock.Sleep(time.Minute + time.Second)
-	g.mustRelease(w, 2)
+	g.mustRelease(w, 1)
 	g.cloudHas()
 }
 
@@ -192,7 +185,7 @@ func testNewIDSkipsOnlyOnceSteps(t *testing.T) {
 	g.cloud.Add("disk-1", "disk-2")
 	g.cloud.AddSlow(time.Minute, "server")
 	drains := 0
-	drain := finalize.Step{Name: "drain", Once: true, Delete: func(context.Context) error {
+	drain := finalize.Step{Name: "drain", Once: true, Immediate: true, Delete: func(context.Context) error {
 		drains++
 		return nil
 	}}

@@ -9,6 +9,7 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
+	"github.com/safedelete/safedelete/errclass"
 	"github.com/safedelete/safedelete/finalize"
 	"github.com/safedelete/safedelete/internal/testcloud"
 	"github.com/safedelete/safedelete/internal/testenv"
@@ -30,7 +31,7 @@ func TestStoredProgress(t *testing.T) {
 // startDrainThenServer starts a plan whose drain can work only while the server exists.
 func (g *guarded) startDrainThenServer() (drains *int) {
 	drains = new(int)
-	drain := finalize.Step{Name: "drain", Once: true, Delete: func(context.Context) error {
+	drain := finalize.Step{Name: "drain", Once: true, Immediate: true, Delete: func(context.Context) error {
 		*drains++
 		if !slices.Contains(g.cloud.Inventory(), "server") {
 			return errors.New("connection refused")
@@ -117,7 +118,7 @@ func testStepDeadlineIsLocal(t *testing.T) {
 			g.cloud.Intercept(func(_ context.Context, call testcloud.Call) error {
 				if call.Op == testcloud.Delete && call.Resource == "server" && throttleOnce {
 					throttleOnce = false
-					return testcloud.ErrThrottled
+					return errclass.Verdict{Class: errclass.Throttled, RetryAfter: 10 * time.Second}.Mark(errors.New("429"))
 				}
 				return nil
 			})

@@ -63,7 +63,7 @@ func TestAMemberThatRejoinsIsCleaned(t *testing.T) {
 	f.finishTeardown()
 }
 
-func TestASweptMemberStillWaitsForNewDependents(t *testing.T) {
+func TestACleanMemberStillWaitsForNewDependents(t *testing.T) {
 	f := newFamily(t)
 	f.provision("parent", 1)
 	f.config.Plan = func(ctx context.Context, member *widget) ([]finalize.Step, error) {
@@ -74,7 +74,7 @@ func TestASweptMemberStillWaitsForNewDependents(t *testing.T) {
 	f.Remove(f.parent)
 	f.onDelete(f.zoneOf(f.parent), outage)
 	f.heldTeardown()
-	f.heldTeardown() // The sweep.
+	f.heldTeardown() // The last look.
 
 	dependent := &parent{ObjectMeta: f.Meta("dependent")}
 	dependent.OwnerReferences = f.OwnerRef(f.members[0])

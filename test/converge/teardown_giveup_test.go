@@ -33,7 +33,7 @@ func TestTeardownForgetsGivingUp(t *testing.T) {
 		f.finishTeardown()
 	})
 
-	t.Run("another account in a sweep/giving-up-is-not-remembered", func(t *testing.T) {
+	t.Run("another account in a last look/giving-up-is-not-remembered", func(t *testing.T) {
 		f := newFamily(t)
 		f.provision("parent", 2)
 		done, waiting := f.members[0], f.members[1]
@@ -47,7 +47,7 @@ func TestTeardownForgetsGivingUp(t *testing.T) {
 		f.Remove(f.parent)
 		f.heldTeardown()
 
-		// Only the sweep can find this record, and it looks in the wrong account.
+		// Only the last look can find this record, and it looks in the wrong account.
 		f.cloud.Add(f.recordOf(done))
 		f.clock.Sleep(time.Minute)
 		credentials.armed.Store(true)

@@ -117,11 +117,11 @@ func (q *dueQueue) runFor(d time.Duration) {
 	g := q.g
 	g.T.Helper()
 	end := g.clock.Now().Add(d)
-	for len(q.items) > 0 && !q.items[0].due.After(end) {
+	for len(q.items) > 0 && !q.items[0].due.After(end) && !g.clock.Now().After(end) {
 		next := q.items[0]
 		q.items = q.items[1:]
-		g.clock.Sleep(next.due.Sub(g.clock.Now()))
-		out := g.guard.Guard(g.ctx, next.view)
+		g.clock.Sleep(max(0, next.due.Sub(g.clock.Now())))
+		out := g.passFrom(next.view)
 		if out.Released() {
 			continue
 		}
@@ -132,7 +132,7 @@ func (q *dueQueue) runFor(d time.Duration) {
 		q.items = append(q.items, dueWidget{view: next.view, due: g.clock.Now().Add(result.RequeueAfter)})
 		slices.SortStableFunc(q.items, func(a, b dueWidget) int { return a.due.Compare(b.due) })
 	}
-	g.clock.Sleep(end.Sub(g.clock.Now()))
+	g.clock.Sleep(max(0, end.Sub(g.clock.Now())))
 }
 
 func testFleetBacksOff(t *testing.T) {

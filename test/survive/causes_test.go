@@ -58,7 +58,7 @@ func TestTheRealCauseIsGiven(t *testing.T) {
 		testenv.Must(t, broadcaster.StartRecordingToSinkWithContext(p.ctx))
 		p.config.Conditions, p.config.Recorder, p.config.EventsRecorder = nil, nil, broadcaster.NewRecorder(scheme, "example.com/widgets")
 		var fixed atomic.Bool
-		p.startWith(finalize.Step{Name: "server", Delete: func(context.Context) error {
+		p.startWith(finalize.Step{Name: "server", Immediate: true, Delete: func(context.Context) error {
 			if fixed.Load() {
 				return nil
 			}

@@ -164,7 +164,7 @@ func TestReplaceWipesAnnotations(t *testing.T) {
 		t.Parallel()
 		p := newProvider(t)
 		drains := 0
-		drain := finalize.Step{Name: "drain", Once: true, Delete: func(context.Context) error { drains++; return nil }}
+		drain := finalize.Step{Name: "drain", Once: true, Immediate: true, Delete: func(context.Context) error { drains++; return nil }}
 		p.startWith(drain, failing("server"))
 		w := p.deleting("w", finalizer)
 		mustHold(t, p.reconcile(w), finalize.ReasonStepFailed)

@@ -80,7 +80,7 @@ func TestWebhooksThatChangeAWrite(t *testing.T) {
 		t.Parallel()
 		p := newProvider(t)
 		p.cloud.Add("server")
-		p.startWith(finalize.Step{Name: "drain", Once: true, Delete: func(context.Context) error { return nil }}, p.cloud.Step("server", "server"))
+		p.startWith(finalize.Step{Name: "drain", Once: true, Immediate: true, Delete: func(context.Context) error { return nil }}, p.cloud.Step("server", "server"))
 		w := p.deleting("w", finalizer)
 		p.addWebhook(w, mutating(func(w *widget) { w.Annotations = nil }))
 		mustHold(t, p.reconcile(w), finalize.ReasonAPIError, "saving the progress", undone)

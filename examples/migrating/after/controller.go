@@ -18,7 +18,8 @@ const finalizer = "infrastructure.example.com/machine"
 // Cloud is a provider's own wrapper of its SDK.
 type Cloud interface {
 	EnsureServer(ctx context.Context, name string) error
-	DeleteServer(ctx context.Context, name string) error
+	// DeleteServer starts a task, whose end causes an event.
+	DeleteServer(ctx context.Context, name string) (gone bool, _ error)
 }
 
 // Reconciler reconciles CloudMachines.
@@ -29,13 +30,11 @@ type Reconciler struct {
 }
 
 // SetupWithManager registers the controller.
-func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) error {
-	plan := finalize.PlanOf("server", r.reconcileDelete)
-	machines, err := finalize.New(finalize.Config[*infrav1.CloudMachine]{Name: finalizer, Manager: mgr, Plan: plan})
+func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) (err error) {
+	r.machines, err = finalize.NewAround(finalize.Config[*infrav1.CloudMachine]{Name: finalizer, Manager: mgr})
 	if err != nil {
 		return err
 	}
-	r.machines = machines
 	return ctrl.NewControllerManagedBy(mgr).For(&infrav1.CloudMachine{}).Complete(r)
 }
 
@@ -45,21 +44,26 @@ func (r *Reconciler) Reconcile(ctx context.Context, req ctrl.Request) (_ ctrl.Re
 	if err := r.Get(ctx, req.NamespacedName, m); err != nil {
 		return ctrl.Result{}, client.IgnoreNotFound(err)
 	}
+	return r.machines.Around(ctx, m, r.reconcile).Result()
+}
+
+func (r *Reconciler) reconcile(ctx context.Context, m *infrav1.CloudMachine, pass *finalize.Pass) (_ ctrl.Result, err error) {
 	helper, err := patch.NewHelper(m, r.Client)
 	if err != nil {
 		return ctrl.Result{}, err
 	}
 	defer func() { err = errors.Join(err, helper.Patch(ctx, m)) }()
 
-	if out := r.machines.Guard(ctx, m); !out.Proceed() {
-		return out.Result()
+	if pass.Deleting() {
+		return r.reconcileDelete(ctx, m, pass)
 	}
 	return ctrl.Result{}, r.Cloud.EnsureServer(ctx, m.Name)
 }
 
-func (r *Reconciler) reconcileDelete(ctx context.Context, m *infrav1.CloudMachine) (ctrl.Result, error) {
-	if err := r.Cloud.DeleteServer(ctx, m.Name); err != nil {
+func (r *Reconciler) reconcileDelete(ctx context.Context, m *infrav1.CloudMachine, pass *finalize.Pass) (ctrl.Result, error) {
+	gone, err := r.Cloud.DeleteServer(ctx, m.Name)
+	if err != nil || !gone {
 		return ctrl.Result{}, err
 	}
-	return ctrl.Result{}, nil
+	return pass.CleanUp(ctx)
 }

@@ -19,7 +19,8 @@ const finalizer = "infrastructure.example.com/machine"
 // Cloud is a provider's own wrapper of its SDK.
 type Cloud interface {
 	EnsureServer(ctx context.Context, name string) error
-	DeleteServer(ctx context.Context, name string) error
+	// DeleteServer starts a task, whose end causes an event.
+	DeleteServer(ctx context.Context, name string) (gone bool, _ error)
 }
 
 // Reconciler reconciles CloudMachines.
@@ -29,7 +30,7 @@ type Reconciler struct {
 }
 
 // SetupWithManager registers the controller.
-func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) error {
+func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) (err error) {
 	return ctrl.NewControllerManagedBy(mgr).For(&infrav1.CloudMachine{}).Complete(r)
 }
 
@@ -55,7 +56,8 @@ func (r *Reconciler) Reconcile(ctx context.Context, req ctrl.Request) (_ ctrl.Re
 }
 
 func (r *Reconciler) reconcileDelete(ctx context.Context, m *infrav1.CloudMachine) (ctrl.Result, error) {
-	if err := r.Cloud.DeleteServer(ctx, m.Name); err != nil {
+	gone, err := r.Cloud.DeleteServer(ctx, m.Name)
+	if err != nil || !gone {
 		return ctrl.Result{}, err
 	}
 	controllerutil.RemoveFinalizer(m, finalizer)

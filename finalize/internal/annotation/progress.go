@@ -23,7 +23,7 @@ const (
 type Progress struct {
 	// Done has the Once steps that are done, by normalized name.
 	Done []string `json:"done,omitempty"`
-	// Blocked has when each step with a deadline was first blocked.
+	// Blocked has since when each step with a deadline has been blocked.
 	Blocked map[string]time.Time `json:"blocked,omitempty"`
 	// Holds has, on a parent, the dependencies that its released members used:
 	// "namespace/name", by the finalizer of the Hold.
@@ -61,6 +61,9 @@ func (p *Progress) SetBlocked(step string, now time.Time) {
 	}
 	p.Blocked[Normalize(step)] = now.UTC()
 }
+
+// SetUnblocked notes that a step is no longer blocked.
+func (p *Progress) SetUnblocked(step string) { delete(p.Blocked, Normalize(step)) }
 
 // IsHeld reports whether the record holds a dependency.
 func (p Progress) IsHeld(hold string, dependency types.NamespacedName) bool {

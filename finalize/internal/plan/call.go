@@ -2,6 +2,7 @@ package plan
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"runtime/debug"
 	"time"
@@ -13,12 +14,18 @@ import (
 )
 
 // Call runs a function of the author's under a timeout, and turns a panic into an error.
+//
+// The function's context outlives the call, since a client that it has built may
+// keep that context for later steps. So ctx must end with the pass.
 func Call(ctx context.Context, timeout time.Duration, fn func(context.Context) error) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	ctx, cancel := context.WithTimeout(ctx, timeout)
-	defer cancel()
+	cancelable, cancel := context.WithCancelCause(ctx)
+	timer := time.AfterFunc(timeout, func() { cancel(errTimedOut) })
+	defer timer.Stop()
+	ctx = callContext{cancelable}
+
 	err := Recover(ctx, fn)
 	switch {
 	case ctx.Err() == nil:
@@ -29,6 +36,18 @@ func Call(ctx context.Context, timeout time.Duration, fn func(context.Context) e
 	// Once the context has ended, no answer counts: net/http returns the
 	// context's cause, which may be somebody else's NotFound.
 	return errclass.Mark(fmt.Errorf("%w: %w", ctx.Err(), err), errclass.Of(ctx.Err()))
+}
+
+var errTimedOut = fmt.Errorf("the call has outlasted Config.Timeout: %w", context.DeadlineExceeded)
+
+// callContext reports a timeout as a context with a deadline does.
+type callContext struct{ context.Context }
+
+func (c callContext) Err() error {
+	if errors.Is(context.Cause(c.Context), errTimedOut) {
+		return context.DeadlineExceeded
+	}
+	return c.Context.Err()
 }
 
 // CallValue is Call for a function that returns a value.

@@ -59,3 +59,11 @@ func (r *runner) startDeadline(ctx context.Context, s Step, blockers blocker.Lis
 	}
 	return r.opts.Host.StoreBlocked(ctx, s.Name)
 }
+
+// stopDeadline is for a step that is done. If it is blocked again, its deadline starts afresh.
+func (r *runner) stopDeadline(ctx context.Context, s Step) blocker.List {
+	if _, started := r.opts.Stored.BlockedSince(s.Name); !started || r.opts.Plain {
+		return nil
+	}
+	return r.opts.Host.StoreUnblocked(ctx, s.Name)
+}

@@ -2,61 +2,92 @@ package plan
 
 import (
 	"context"
+	"slices"
 
 	"github.com/safedelete/safedelete/finalize/internal/blocker"
-	"github.com/safedelete/safedelete/internal/errtree"
+	"github.com/safedelete/safedelete/internal/clock"
 )
 
-// runEach runs a step that has a list of IDs. Each is remembered by itself, so
-// that a list which is longer than the cloud's burst still gets done.
-func (r *runner) runEach(ctx context.Context, s Step) blocker.List {
+// runList runs a step that has a list of IDs. It skips those that are known to
+// be gone, so that a list which is longer than the cloud's burst still gets done.
+func (r *runner) runList(ctx context.Context, s Step) blocker.List {
+	var due, skipped []Step
+	for _, one := range s.parts() {
+		// A Once step gets no later look.
+		if r.memory.isGone(one) && !r.isStale && !s.Once {
+			skipped = append(skipped, one)
+		} else {
+			due = append(due, one)
+		}
+	}
+	r.passedCount += len(skipped)
+	blockers := r.attemptEach(ctx, s, due)
+	if blockers != nil || len(skipped) == 0 {
+		return r.conclude(ctx, s, blockers)
+	}
+	r.done = append(r.done, s.Name)
+	r.skipped = append(r.skipped, skippedIDs{step: s, parts: skipped})
+	return nil
+}
+
+// skippedIDs are those of one step.
+type skippedIDs struct {
+	step  Step
+	parts []Step
+}
+
+// attemptEach goes on past failures.
+func (r *runner) attemptEach(ctx context.Context, s Step, parts []Step) blocker.List {
 	window := r.opts.CreateWindow.Check(s.Name)
 	var blockers blocker.List
-	for _, id := range s.IDs {
-		one := s.forID(id)
-		if r.skipsID(one) {
-			continue
+	for _, one := range parts {
+		blocked := r.try(ctx, one)
+		if r.interrupted {
+			return blocked
 		}
-		err := r.attemptWithinQuota(ctx, one)
-		if interruption, found := errtree.Find[*Interruption](err); found {
-			r.interrupted = true
-			return interruption.Blockers
+		if blocked == nil && window == nil {
+			r.memory.setGone(clock.Now(ctx), one)
+			r.result.Learned = true
 		}
-		if err != nil {
-			blockers = append(blockers, blocker.FromError(r.opts.Classifier, blocker.ReasonStepFailed, DescribeStep(s.Name)+": "+id, err)...)
-		} else if window == nil {
-			r.passed.Insert(idOf(one))
-			r.result.Memory.setDone(one, r.sweeping)
-		}
+		blockers = append(blockers, blocked...)
 	}
 	if blockers == nil {
-		blockers = window
+		return window
 	}
-	if blockers != nil {
-		return r.holdOrGiveUp(ctx, s, blockers)
+	return blockers
+}
+
+// lookAtSkipped is the last look, once nothing else is left to do. If it finds
+// a resource, the later steps have run too early, and the plan must run again.
+func (r *runner) lookAtSkipped(ctx context.Context) blocker.List {
+	era := r.memory.era
+	for _, skipped := range r.skipped {
+		due := slices.DeleteFunc(skipped.parts, func(one Step) bool { return !r.memory.needsLastLook(one) })
+		blockers := r.conclude(ctx, skipped.step, r.attemptEach(ctx, skipped.step, due))
+		if blockers != nil {
+			return blockers
+		}
 	}
-	if s.Once {
-		return r.noteDone(ctx, s)
+	if r.memory.era != era && r.result.Abandoned == nil {
+		return blocker.Again("a resource had come back")
 	}
 	return nil
 }
 
-func (r *runner) skipsID(one Step) bool {
-	memory := r.result.Memory
-	if r.passed.Has(idOf(one)) || r.sweeping && memory.isSwept(one) {
-		return true
+// parts returns a step for each ID of a list, or else the step itself.
+func (s Step) parts() []Step {
+	if s.DeleteID == nil {
+		return []Step{s}
 	}
-	if r.sweeping || r.opts.Recheck || !memory.isDone(one) {
-		return false
+	parts := make([]Step, len(s.IDs))
+	for i, id := range s.IDs {
+		one := s
+		one.id = id
+		one.Delete = func(ctx context.Context) error { return s.DeleteID(ctx, id) }
+		if s.ObserveID != nil {
+			one.Observe = func(ctx context.Context) (Presence, error) { return s.ObserveID(ctx, id) }
+		}
+		parts[i] = one
 	}
-	r.result.NeedsSweep = r.result.NeedsSweep || !memory.isSwept(one)
-	return true
-}
-
-// forID returns the step that deletes one ID.
-func (s Step) forID(id string) Step {
-	one := s
-	one.id = id
-	one.Delete = func(ctx context.Context) error { return s.DeleteID(ctx, id) }
-	return one
+	return parts
 }

@@ -2,18 +2,32 @@ package plan
 
 import (
 	"hash/maphash"
+	"maps"
 	"slices"
+	"time"
 
 	"github.com/safedelete/safedelete/finalize/internal/annotation"
 )
 
-// Memory says which steps are done, for one input. The zero value says none.
+// StaleAfter is how long a cleanup may stand still before memory skips nothing.
+// A resource that has come back may be the very thing in the way.
+const StaleAfter = 5 * time.Minute
+
+// Memory is what one run leaves for the next. The zero value is nothing.
 //
-// A poll skips the steps that are done. The sweep, before the release, runs
-// them once more in case a resource has come back.
+// It never has a step as done, since steps share a scope, and a name can mean
+// another resource in the next run. It has IDs, which mean the same in every run.
 type Memory struct {
-	done  []stepID
-	swept []stepID // Those of done that the sweep has run.
+	// deleting has all that held the last run, if each of those was on its way out.
+	deleting []stepID
+	// accepted has the steps with no Observe whose delete the cloud has accepted.
+	accepted []stepID
+	// gone has the IDs that are, each with the era of its last look. An era ends when
+	// anything is seen to exist, and only a look in the newest counts for the release.
+	gone map[stepID]int
+	era  int
+	// movedAt is when the cleanup last got further.
+	movedAt time.Time
 }
 
 // stepID is a hash of a step's name, and of its ID in a list, which takes less room.
@@ -25,35 +39,46 @@ func idOf(s Step) stepID {
 	return stepID(maphash.String(stepIDSeed, annotation.Normalize(s.Name)+","+s.id))
 }
 
-// RestartSweep forgets how far the sweep got.
-func (m *Memory) RestartSweep() { m.swept = nil }
+// NoteNewInput makes the next run start from the first step.
+func (m *Memory) NoteNewInput() { m.deleting = nil }
 
-// HasMoreThan reports whether m has a step as done or swept that the other has not.
-func (m Memory) HasMoreThan(other Memory) bool {
-	isNew := func(known []stepID) func(stepID) bool {
-		return func(id stepID) bool { return !slices.Contains(known, id) }
-	}
-	return slices.ContainsFunc(m.done, isNew(other.done)) || slices.ContainsFunc(m.swept, isNew(other.swept))
-}
+// VoidLastLook makes the release wait for another look at each ID.
+func (m *Memory) VoidLastLook() { m.era++ }
 
 func (m Memory) clone() Memory {
-	return Memory{done: slices.Clone(m.done), swept: slices.Clone(m.swept)}
+	m.deleting, m.accepted, m.gone = slices.Clone(m.deleting), slices.Clone(m.accepted), maps.Clone(m.gone)
+	return m
 }
 
-func (m Memory) isDone(s Step) bool  { return slices.Contains(m.done, idOf(s)) }
-func (m Memory) isSwept(s Step) bool { return slices.Contains(m.swept, idOf(s)) }
-
-func (m *Memory) setDone(s Step, swept bool) {
-	if !m.isDone(s) {
-		m.done = append(m.done, idOf(s))
+// expire reports whether the cleanup has stood still for too long, and then trusts no earlier look.
+func (m *Memory) expire(now time.Time) bool {
+	if now.Sub(m.movedAt) <= StaleAfter {
+		return false
 	}
-	if swept && !m.isSwept(s) {
-		m.swept = append(m.swept, idOf(s))
-	}
+	m.movedAt, m.deleting = now, nil
+	m.VoidLastLook()
+	return true
 }
 
-func (m *Memory) setNotDone(s Step) {
-	isStep := func(id stepID) bool { return id == idOf(s) }
-	m.done = slices.DeleteFunc(m.done, isStep)
-	m.swept = slices.DeleteFunc(m.swept, isStep)
+func (m Memory) isGone(s Step) bool {
+	_, found := m.gone[idOf(s)]
+	return found
+}
+
+func (m Memory) needsLastLook(s Step) bool { return m.gone[idOf(s)] != m.era }
+
+func (m *Memory) setGone(now time.Time, s Step) {
+	if m.gone == nil {
+		m.gone = map[stepID]int{}
+	}
+	lookedIn := m.era
+	if !m.isGone(s) { // The run that finishes an ID is not its last look.
+		lookedIn--
+	}
+	m.gone[idOf(s)], m.movedAt = lookedIn, now
+}
+
+func (m *Memory) setExists(s Step) {
+	delete(m.gone, idOf(s))
+	m.VoidLastLook()
 }

@@ -7,27 +7,16 @@ import (
 	"github.com/safedelete/safedelete/errclass"
 	"github.com/safedelete/safedelete/finalize/internal/annotation"
 	"github.com/safedelete/safedelete/finalize/internal/blocker"
-)
-
-// Mode says which steps a run may skip.
-type Mode int
-
-const (
-	// PollThenSweep is Poll and, if nothing blocks that, a Sweep of what it skipped.
-	PollThenSweep Mode = iota
-	// Poll skips the steps that are done, except those that only wait.
-	Poll
-	// Sweep skips only the steps that an unbroken sweep has already run.
-	Sweep
+	"github.com/safedelete/safedelete/internal/errtree"
+	"github.com/safedelete/safedelete/internal/throttle"
 )
 
 // Options are the conditions under which a plan runs.
 type Options struct {
-	Mode Mode
-	// Recheck makes a poll try the steps that are done too.
-	Recheck    bool
 	Host       Host
 	Classifier errclass.Classifier
+	// Patience waits out throttles and blips. It may be nil.
+	Patience *throttle.Patience
 	// Timeout bounds each call of a step.
 	Timeout      time.Duration
 	CreateWindow CreateWindow
@@ -37,6 +26,8 @@ type Options struct {
 	Stored annotation.Progress
 	// Plain makes steps count as if they had no BestEffort, Deadline or Once.
 	Plain bool
+	// KubernetesOnly leaves out the cloud's steps, for a member that has had its last look.
+	KubernetesOnly bool
 }
 
 // Host does for a run all that takes a client or shared state.
@@ -51,6 +42,8 @@ type Host interface {
 	StoreDone(ctx context.Context, step string) blocker.List
 	// StoreBlocked stores that a step's deadline runs from now.
 	StoreBlocked(ctx context.Context, step string) blocker.List
+	// StoreUnblocked stores that it runs no longer.
+	StoreUnblocked(ctx context.Context, step string) blocker.List
 }
 
 // Result is how far a plan got. It is done if it has no blockers.
@@ -59,13 +52,18 @@ type Result struct {
 	Abandoned []AbandonedStep
 	// Failures has the attempts that failed, whether or not they were then given up.
 	Failures []Failure
-	// Memory is that of the options, with what this run found. It is not to
-	// be believed until the account has been checked again.
-	Memory Memory
-	// Unfinished names the steps that are not known to be done.
+	// Memory is that of the options, with what this run found. If Learned is set,
+	// it is not to be believed until the account has been checked again.
+	Memory  Memory
+	Learned bool
+	// SawResource says that a resource was seen to exist, even if it is gone now.
+	SawResource bool
+	// Passed counts the steps and IDs that the run got past.
+	Passed int
+	// Unfinished names the steps that are not done. It is nil after a mere poll.
 	Unfinished []string
-	// NeedsSweep says that a Poll skipped steps, which must run before the release.
-	NeedsSweep bool
+	// AsksKubernetes says that a step is about Kubernetes objects.
+	AsksKubernetes bool
 }
 
 // Failure is one failed attempt at a step.
@@ -86,4 +84,9 @@ func Interrupt(blockers blocker.List) error {
 		return nil
 	}
 	return &Interruption{Blockers: blockers}
+}
+
+func isInterruption(err error) bool {
+	_, found := errtree.Find[*Interruption](err)
+	return found
 }

@@ -33,12 +33,13 @@ func (s *script) BeforeDelete(context.Context) blocker.List {
 func (*script) WithinQuota(ctx context.Context, attempt func(context.Context) error) error {
 	return attempt(ctx)
 }
-func (*script) StepStarted(context.Context, string) func()        { return func() {} }
-func (*script) StoreDone(context.Context, string) blocker.List    { return nil }
-func (*script) StoreBlocked(context.Context, string) blocker.List { return nil }
+func (*script) StepStarted(context.Context, string) func()          { return func() {} }
+func (*script) StoreDone(context.Context, string) blocker.List      { return nil }
+func (*script) StoreUnblocked(context.Context, string) blocker.List { return nil }
+func (*script) StoreBlocked(context.Context, string) blocker.List   { return nil }
 
 func (s *script) step(name string, err error) plan.Step {
-	return plan.Step{Name: name, Delete: func(context.Context) error {
+	return plan.Step{Name: name, Immediate: true, Delete: func(context.Context) error {
 		s.ran = append(s.ran, name)
 		return err
 	}}

@@ -36,13 +36,16 @@ type Step struct {
 	Delete  func(context.Context) error
 	Observe func(context.Context) (Presence, error)
 
+	// Immediate makes a nil from Delete mean that the resource is gone.
+	Immediate bool
 	// OnlySuccess makes a NotFound from Delete an error like any other.
 	OnlySuccess bool
 
-	// IDs and DeleteID make a step that deletes a list of resources.
-	IDs      []string
-	DeleteID func(context.Context, string) error
-	id       string // Of the one that Delete deletes.
+	// IDs and DeleteID make a step that deletes a list of resources. ObserveID may be nil.
+	IDs       []string
+	DeleteID  func(context.Context, string) error
+	ObserveID func(context.Context, string) (Presence, error)
+	id        string // Of the one that Delete deletes.
 
 	// Kubernetes is the whole of a step about Kubernetes objects. Only nil finishes it.
 	Kubernetes func(context.Context) error
@@ -55,9 +58,6 @@ type Step struct {
 }
 
 func (s Step) isGroup() bool { return s.Chains != nil }
-
-// onlyWaits reports whether the step guards those after it, so that each poll must ask it again.
-func (s Step) onlyWaits() bool { return s.Kubernetes != nil || s.Delete == nil }
 
 // flatten lists the steps of a plan with its groups opened.
 func flatten(steps []Step) []Step {

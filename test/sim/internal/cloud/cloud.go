@@ -97,7 +97,8 @@ func New(s *stage.Stage, witness Witness) *Cloud {
 	c := &Cloud{Odds: map[trait.Trait]float64{}, Attached: map[string]bool{}, stage: s, witness: witness}
 	if s.Has(trait.RateLimit) {
 		burst := s.Number("burst", 3, 10)
-		if s.Has(trait.ExistingMethod) { // The README asks that each call of a step can get through by itself.
+		// The README asks that each call of a step can get through by itself.
+		if s.Has(trait.ExistingMethod) {
 			burst += 16
 		}
 		c.limiter = rate.NewLimiter(rate.Limit(s.Number("rate", 1, 4)), burst)

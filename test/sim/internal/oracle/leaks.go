@@ -93,10 +93,9 @@ func (o *Oracle) wasOrderedToLeave(w *owner, r *cloud.Resource) bool {
 	stood := func(order history) bool { return order.overlaps(released.Add(-10*time.Minute), released) }
 	const skew = 3 * time.Minute // Of the controller's clock.
 	pastDeadline := o.stage.Has(trait.Deadline) && !w.deleted.IsZero() && released.Sub(w.deleted) > o.deadline-skew
-	isServerStep := r.Sort == cloud.Server || o.stage.Has(trait.ExistingMethod) && !isShared(r)
 	isBestEffort := o.stage.Has(trait.BestEffort) && r.Sort == cloud.Volume && w.announced
-	return stood(w.retained) || stood(w.abandonedAll) || stood(w.abandonedServer) && isServerStep ||
-		!w.forced.IsZero() || pastDeadline && w.announced || isBestEffort
+	return stood(w.retained) || stood(w.abandonedAll) || stood(w.abandonedServer) && r.Sort == cloud.Server ||
+		!w.forced.IsZero() || pastDeadline || isBestEffort
 }
 
 // hasAnnounced is also true of a forced removal that no watch could see.

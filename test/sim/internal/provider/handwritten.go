@@ -52,11 +52,14 @@ func (r *reconciler) reconcileByHand(ctx context.Context, req ctrl.Request) (ctr
 	return ctrl.Result{}, r.client.Update(ctx, m)
 }
 
-// reconcileDelete is the plain loop as a provider had it, less the line that removed the finalizer.
-func (r *reconciler) reconcileDelete(ctx context.Context, m *kube.Machine) (ctrl.Result, error) {
+// reconcileDelete is the plain loop as a provider had it, with CleanUp in place of the line that removed the finalizer.
+func (r *reconciler) reconcileDelete(ctx context.Context, m *kube.Machine, pass *finalize.Pass) (ctrl.Result, error) {
 	r.uses(trait.ExistingMethod)
 	done, err := r.loop(ctx, m)
-	if err != nil || done || r.uses(trait.EmptyResult) {
+	switch {
+	case done:
+		return pass.CleanUp(ctx)
+	case err != nil || r.uses(trait.EmptyResult):
 		return ctrl.Result{}, err
 	}
 	return ctrl.Result{RequeueAfter: 5 * time.Second}, nil

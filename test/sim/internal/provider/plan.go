@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/safedelete/safedelete/finalize"
+	"github.com/safedelete/safedelete/retry"
 	"github.com/safedelete/safedelete/test/sim/internal/kube"
 	"github.com/safedelete/safedelete/test/sim/internal/trait"
 )
@@ -34,17 +35,31 @@ func (r *reconciler) plan(ctx context.Context, m *kube.Machine) ([]finalize.Step
 }
 
 func (r *reconciler) step(removal removal) finalize.Step {
-	step := finalize.Step{Name: removal.name, Delete: func(ctx context.Context) error { return removal.delete(ctx, time.Now()) }}
+	step := finalize.Step{Name: removal.name, Delete: r.deleter(removal), Immediate: r.stage.Has(trait.Immediate)}
 	if !r.uses(trait.NoObserve) {
 		step.Observe = removal.observe
 	}
 	return step
 }
 
+func (r *reconciler) deleter(removal removal) func(context.Context) error {
+	return func(ctx context.Context) error {
+		err := removal.delete(ctx, time.Now())
+		if !r.uses(trait.Immediate) || err != nil && !classifier.IsNotFound(err) {
+			return err
+		}
+		presence, err := removal.observe(ctx)
+		if err == nil && presence != finalize.Absent {
+			return retry.Wait(0, "it is going")
+		}
+		return err
+	}
+}
+
 func (r *reconciler) volumeSteps(volumes []removal) []finalize.Step {
 	var steps []finalize.Step
 	if r.uses(trait.IDLists) {
-		steps = append(steps, each(volumes))
+		steps = append(steps, r.each(volumes))
 	} else {
 		for _, volume := range volumes {
 			steps = append(steps, r.step(volume))
@@ -56,19 +71,26 @@ func (r *reconciler) volumeSteps(volumes []removal) []finalize.Step {
 	return steps
 }
 
-func each(volumes []removal) finalize.Step {
+func (r *reconciler) each(volumes []removal) finalize.Step {
 	var ids []string
 	for _, volume := range volumes {
 		ids = append(ids, volume.id)
 	}
-	return finalize.Each(volumesStep, ids, func(ctx context.Context, id string) error {
-		return volumes[slices.Index(ids, id)].delete(ctx, time.Now())
-	})
+	deleteOne := func(ctx context.Context, id string) error { return r.deleter(volumes[slices.Index(ids, id)])(ctx) }
+	observeOne := func(ctx context.Context, id string) (finalize.Presence, error) {
+		return volumes[slices.Index(ids, id)].observe(ctx)
+	}
+	if !r.stage.Has(trait.NoObserve) {
+		return finalize.EachObserved(volumesStep, ids, deleteOne, observeOne)
+	}
+	step := finalize.Each(volumesStep, ids, deleteOne)
+	step.Immediate = r.stage.Has(trait.Immediate)
+	return step
 }
 
 // drain needs the server, which the next step deletes.
 func drain(server removal) finalize.Step {
-	return finalize.Step{Name: "drain", Once: true, Deadline: 2 * time.Minute, Delete: func(ctx context.Context) error {
+	return finalize.Step{Name: "drain", Once: true, Deadline: 2 * time.Minute, Immediate: true, Delete: func(ctx context.Context) error {
 		presence, err := server.observe(ctx)
 		if err == nil && presence != finalize.Present {
 			return errors.New("the server does not answer")

@@ -109,9 +109,6 @@ func (r *reconciler) newFinalizer(mgr ctrl.Manager) (err error) {
 		return err
 	}
 	cfg.Plan = r.plan
-	if s.Has(trait.ExistingMethod) {
-		cfg.Plan = finalize.PlanOf(cloud.Server, r.reconcileDelete)
-	}
 	r.machines, err = finalize.New(cfg)
 	return err
 }

@@ -11,7 +11,6 @@ import (
 
 	"github.com/safedelete/safedelete/finalize"
 	"github.com/safedelete/safedelete/retry"
-	"github.com/safedelete/safedelete/test/sim/internal/cloud"
 	"github.com/safedelete/safedelete/test/sim/internal/kube"
 	"github.com/safedelete/safedelete/test/sim/internal/trait"
 )
@@ -78,7 +77,7 @@ func (r *reconciler) cleanUp(ctx context.Context, m *kube.Machine, pass *finaliz
 		defer meta.SetStatusCondition(&m.Status.Conditions, metav1.Condition{Type: "ServerReady", Status: metav1.ConditionFalse, Reason: "Deleted"})
 	}
 	if r.stage.Has(trait.ExistingMethod) {
-		return pass.CleanUp(ctx, finalize.Func(cloud.Server, func(ctx context.Context) (ctrl.Result, error) { return r.reconcileDelete(ctx, m) }))
+		return r.reconcileDelete(ctx, m, pass)
 	}
 	steps, err := r.plan(ctx, m)
 	if err != nil {

@@ -27,7 +27,7 @@ func (r rule) fits(s Set) bool { return s.HasAll(r.needs...) && !s.HasAny(r.excl
 
 var rules = []rule{
 	feature(Around, 0.35),
-	feature(ExistingMethod, 0.15),
+	feature(ExistingMethod, 0.35).with(Around),
 	feature(EmptyResult, 0.5).with(ExistingMethod),
 	feature(Siblings, 0.4),
 	feature(LabelLink, 0.4).with(Siblings),
@@ -43,6 +43,7 @@ var rules = []rule{
 	feature(PlanFromListing, 0.5).without(PlanFromSpec, PlanFromStatus),
 	feature(SharedScope, 0.2),
 	feature(NoObserve, 0.25),
+	feature(Immediate, 0.3).with(NoObserve),
 	feature(IDLists, 0.3),
 	feature(Independent, 0.15).without(ExistingMethod),
 	feature(Drain, 0.1).without(ExistingMethod),

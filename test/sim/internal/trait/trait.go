@@ -28,6 +28,7 @@ const (
 	PlanFromListing Trait = "plan-from-listing"
 	SharedScope     Trait = "shared-scope"
 	NoObserve       Trait = "no-observe"
+	Immediate       Trait = "immediate" // Each Delete returns nil only once its resource is gone.
 	IDLists         Trait = "id-lists"
 	Independent     Trait = "independent"
 	Drain           Trait = "drain" // A Once step with a Deadline.

@@ -106,7 +106,7 @@ func (w *world) abandon() {
 		return
 	}
 	steps := "all"
-	if kube.KindOf(obj) == "Machine" && w.Chance("abandons a step", 0.4) {
+	if kube.KindOf(obj) == "Machine" && !w.Has(trait.ExistingMethod) && w.Chance("abandons a step", 0.4) {
 		steps = cloud.Server
 	}
 	w.annotate(obj, oracle.AbandonKey, steps)

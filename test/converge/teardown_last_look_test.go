@@ -9,7 +9,7 @@ import (
 	"github.com/safedelete/safedelete/internal/testenv"
 )
 
-func TestTeardownSweepsBeforeRelease(t *testing.T) {
+func TestTeardownsLastLook(t *testing.T) {
 	t.Parallel()
 	t.Run("while a member waits/resource-returns-before-release", func(t *testing.T) {
 		f := newFamily(t)
@@ -33,7 +33,7 @@ func TestTeardownSweepsBeforeRelease(t *testing.T) {
 				deleted = append(deleted, call.Resource)
 			}
 		}
-		testenv.Equal(t, "the last deletes", []string{f.recordOf(done), f.zoneOf(f.parent)}, deleted)
+		testenv.Equal(t, "the last deletes", []string{f.zoneOf(f.parent), f.recordOf(done)}, deleted)
 	})
 
 	t.Run("while a shared step waits/resource-returns-before-release", func(t *testing.T) {

@@ -1,0 +1,52 @@
+package plan
+
+import (
+	"context"
+	"slices"
+
+	"github.com/go-logr/logr"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+
+	"github.com/safedelete/safedelete/finalize/internal/blocker"
+)
+
+// pollDeleting calls Observe alone, for the resources that the last run found on
+// their way out. It blocks if they all still are. Any other answer is thrown
+// away, since the earlier steps have not filled in the scope that Observe may need.
+func (r *runner) pollDeleting(ctx context.Context, steps []Step) blocker.List {
+	polled := stepsWithIDs(steps, r.memory.deleting)
+	if len(polled) != len(r.memory.deleting) {
+		return nil
+	}
+	var blockers blocker.List
+	for _, s := range polled {
+		if s.Observe == nil || r.standingCause(ctx, s) != "" || !r.isStillDeleting(ctx, s) {
+			return nil
+		}
+		blockers = append(blockers, r.blockedBy(s, errDeleting)...)
+	}
+	return blockers
+}
+
+func stepsWithIDs(steps []Step, ids []stepID) []Step {
+	if len(ids) == 0 {
+		return nil
+	}
+	var found []Step
+	for _, s := range flatten(steps) {
+		found = append(found, slices.DeleteFunc(s.parts(), func(part Step) bool { return !slices.Contains(ids, idOf(part)) })...)
+	}
+	return found
+}
+
+func (r *runner) isStillDeleting(ctx context.Context, s Step) bool {
+	var presence Presence
+	quiet := log.IntoContext(ctx, logr.Discard()) // A panic here is no fault of the author's.
+	err := r.opts.Host.WithinQuota(quiet, func(ctx context.Context) (err error) {
+		ended := r.opts.Host.StepStarted(ctx, s.Name)
+		defer ended()
+		presence, err = CallValue(ctx, r.opts.Timeout, s.Observe)
+		return err
+	})
+	return err == nil && presence == Deleting
+}
