@@ -67,6 +67,54 @@ linters:
             - github.com/safedelete/safedelete/test/sim/internal/
           deny:
             - {pkg: github.com/safedelete/safedelete, desc: only the simulation's provider uses the library}
+        siblings-and-related:
+          list-mode: lax
+          files: ["**/finalize/internal/{siblings,related}/*.go", "!$test"]
+          allow:
+            - github.com/safedelete/safedelete/finalize/internal/engine
+            - github.com/safedelete/safedelete/finalize/internal/link
+            - github.com/safedelete/safedelete/finalize/internal/plan
+            - github.com/safedelete/safedelete/finalize/internal/annotation
+            - github.com/safedelete/safedelete/finalize/internal/apistore
+            - github.com/safedelete/safedelete/finalize/internal/blocker
+            - github.com/safedelete/safedelete/finalize/internal/keylock
+            - github.com/safedelete/safedelete/finalize/internal/memory
+            - github.com/safedelete/safedelete/errclass
+            - github.com/safedelete/safedelete/pause
+            - github.com/safedelete/safedelete/retry
+            - github.com/safedelete/safedelete/internal/
+          deny:
+            - {pkg: github.com/safedelete/safedelete, desc: imports run one way; see docs/contributing.md}
+        engine:
+          list-mode: lax
+          files: ["**/finalize/internal/engine/*.go", "!$test"]
+          allow:
+            - github.com/safedelete/safedelete/finalize/internal/records
+            - github.com/safedelete/safedelete/finalize/internal/plan
+            - github.com/safedelete/safedelete/finalize/internal/telemetry
+            - github.com/safedelete/safedelete/finalize/internal/annotation
+            - github.com/safedelete/safedelete/finalize/internal/apistore
+            - github.com/safedelete/safedelete/finalize/internal/blocker
+            - github.com/safedelete/safedelete/finalize/internal/keylock
+            - github.com/safedelete/safedelete/finalize/internal/memory
+            - github.com/safedelete/safedelete/errclass
+            - github.com/safedelete/safedelete/pause
+            - github.com/safedelete/safedelete/retry
+            - github.com/safedelete/safedelete/internal/
+          deny:
+            - {pkg: github.com/safedelete/safedelete, desc: imports run one way; see docs/contributing.md}
+        records-and-link:
+          list-mode: lax
+          files: ["**/finalize/internal/{records,link}/*.go", "!$test"]
+          allow:
+            - github.com/safedelete/safedelete/finalize/internal/annotation
+            - github.com/safedelete/safedelete/finalize/internal/apistore
+            - github.com/safedelete/safedelete/finalize/internal/blocker
+            - github.com/safedelete/safedelete/finalize/internal/memory
+            - github.com/safedelete/safedelete/errclass
+            - github.com/safedelete/safedelete/internal/
+          deny:
+            - {pkg: github.com/safedelete/safedelete, desc: imports run one way; see docs/contributing.md}
         annotation:
           list-mode: lax
           files: ["**/finalize/internal/annotation/*.go", "!$test"]
@@ -134,8 +182,6 @@ linters:
     rules:
       # This file has the signatures that providers write.
       - {path: migrating/before/controller.go, linters: [unparam]}
-      # What is deprecated stays under test.
-      - {path: _test\.go, text: 'SA1019: .*\.Teardown is deprecated'}
 formatters:
   enable: [gofmt, goimports]
   settings:

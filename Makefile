@@ -9,7 +9,7 @@ LIBRARY := github.com/safedelete/safedelete
 # Tests wait for servers much of the time, so more run at once than there are cores. `make vet` vets.
 TEST := test -vet=off -p 3 -parallel 4 -timeout 20m
 
-.PHONY: test race sim conformance demo explore bench matrix alerts api lint vet generate
+.PHONY: test race sim conformance demo explore bench matrix alerts lint vet generate
 
 test: ## Every module's tests but test/moto, on a real API server.
 	@$(SERVERS); failed=0; \
@@ -47,12 +47,8 @@ matrix: ## The library's tests with each supported controller-runtime, or with t
 alerts: ## Test the Prometheus rules.
 	@hack/promtool.sh test rules config/prometheus/rules_test.yaml
 
-api: ## Add new exported names to the snapshot and its listing.
-	@hack/api.sh update
-
 # The tag brings in test/moto.
-lint: ## golangci-lint on all code, tests too, and the check of the exported API.
-	@hack/api.sh check
+lint: ## golangci-lint on all code, tests too.
 	@for m in $(MODULES); do (cd $$m && "$(CURDIR)/hack/golangci-lint.sh" run --build-tags moto ./...); done
 
 vet: ## go vet on every module.

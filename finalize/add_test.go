@@ -14,7 +14,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/safedelete/safedelete/errclass"
-	"github.com/safedelete/safedelete/finalize"
 	"github.com/safedelete/safedelete/internal/object"
 	"github.com/safedelete/safedelete/internal/testenv"
 	"github.com/safedelete/safedelete/internal/testkind"
@@ -218,27 +217,6 @@ func TestARejectedWriteIsAnError(t *testing.T) {
 			requireReleased(t, byUpdate.Guard(t.Context(), going))
 		})
 	}
-}
-
-func TestPlainAddAndRemove(t *testing.T) {
-	onBoth(t, "lifecycle", func(t *testing.T, k *testenv.Kube) {
-		ctx, w := t.Context(), newWidget(k, "w", theirs)
-		testenv.Must(t, finalize.Add(ctx, k, k, w, ours))
-		stale := testenv.Live(k, w)
-		testenv.Equal(t, "finalizers", []string{theirs, ours}, stale.Finalizers)
-
-		k.Annotate(w, paused, "")
-		testenv.Equal(t, "class when stale", errclass.Conflict, errclass.Of(finalize.Remove(ctx, k, k, stale, ours)))
-		testenv.ErrorContains(t, finalize.Remove(ctx, k, k, testenv.Live(k, w), ours), "paused")
-		k.Unannotate(w, paused)
-		testenv.Must(t, finalize.Remove(ctx, k, k, deleted(k, w), ours))
-		testenv.ErrorContains(t, finalize.Add(ctx, k, k, testenv.Live(k, w), ours), "being deleted")
-		testenv.Equal(t, "finalizers", []string{theirs}, testenv.Live(k, w).Finalizers)
-
-		testenv.ErrorContains(t, finalize.Add(ctx, k, k, nil, ours), "object is nil")
-		testenv.ErrorContains(t, finalize.Add(ctx, nil, k, w, ours), "client")
-		testenv.ErrorContains(t, finalize.Add(ctx, k, k, w, "a b"), "not valid")
-	})
 }
 
 // Whatever the view and whatever others did since, their finalizers stay

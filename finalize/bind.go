@@ -7,33 +7,28 @@ import (
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/safedelete/safedelete/finalize/internal/apistore"
-	"github.com/safedelete/safedelete/finalize/internal/blocker"
+	"github.com/safedelete/safedelete/finalize/internal/engine"
 	"github.com/safedelete/safedelete/finalize/internal/plan"
 )
 
-// stepTarget is the object that a plan is for, with all that a ready-made step may use.
-type stepTarget struct {
-	obj         client.Object
-	kind        apistore.Kind
-	finalizer   apistore.FinalizerNames
-	store       *apistore.Store
-	hasRecorder bool
-	// beforeDelete blocks if the object has been paused meanwhile.
-	beforeDelete func(context.Context) blocker.List
-	// remainingFor returns what a Dependents step remembers between passes.
-	remainingFor func(step string) *remainingDependents
+// bindPlan adapts a plan of the author's to the engine. Nil stays nil.
+func bindPlan[T client.Object](fn func(context.Context, T) ([]Step, error)) engine.PlanFunc {
+	if fn == nil {
+		return nil
+	}
+	return func(ctx context.Context, obj client.Object) (engine.StepsFor, error) {
+		return bindResult(fn(ctx, obj.(T)))
+	}
 }
 
-// readyMadeStep is a step of the library's own, about Kubernetes objects.
-type readyMadeStep interface {
-	validate(target stepTarget) error
-	// run returns nil once the step is done.
-	run(ctx context.Context, target stepTarget) error
+func bindResult(steps []Step, err error) (engine.StepsFor, error) { return bindLater(steps), err }
+
+func bindLater(steps []Step) engine.StepsFor {
+	return func(target engine.Target) []plan.Step { return bindSteps(steps, target) }
 }
 
 // bindSteps turns the author's steps into those that package plan runs.
-func bindSteps(steps []Step, target stepTarget) []plan.Step {
+func bindSteps(steps []Step, target engine.Target) []plan.Step {
 	bound := make([]plan.Step, len(steps))
 	for i, s := range steps {
 		bound[i] = bindStep(s, target)
@@ -41,7 +36,7 @@ func bindSteps(steps []Step, target stepTarget) []plan.Step {
 	return bound
 }
 
-func bindStep(s Step, target stepTarget) plan.Step {
+func bindStep(s Step, target engine.Target) plan.Step {
 	if s.chains != nil {
 		chains := make([][]plan.Step, len(s.chains))
 		for i, chain := range s.chains {
@@ -70,7 +65,7 @@ func bindStep(s Step, target stepTarget) plan.Step {
 		bound.IDs, bound.DeleteID, bound.ObserveID = s.each.ids, s.each.deleteOne, s.each.observeOne
 	}
 	if s.readyMade != nil {
-		bound.Kubernetes = func(ctx context.Context) error { return s.readyMade.run(ctx, target) }
+		bound.Kubernetes = func(ctx context.Context) error { return s.readyMade.Run(ctx, target) }
 	}
 	return bound
 }
@@ -83,20 +78,14 @@ func validateGroup(s Step) error {
 }
 
 // validateStep finds the mistakes that depend on the target.
-func validateStep(s Step, target stepTarget) error {
+func validateStep(s Step, target engine.Target) error {
 	if (s.readyMade != nil || s.each != nil) && (s.Delete != nil || s.Observe != nil) {
 		return fmt.Errorf("step %q is ready-made, so its Delete and Observe would never be called", s.Name)
-	}
-	if s.BestEffort && !target.hasRecorder {
-		return fmt.Errorf("step %q is BestEffort: %w", s.Name, errNoRecorder)
-	}
-	if s.Deadline != 0 && !target.hasRecorder {
-		return fmt.Errorf("step %q has a Deadline: %w", s.Name, errNoRecorder)
 	}
 	if s.readyMade == nil {
 		return nil
 	}
-	if err := s.readyMade.validate(target); err != nil {
+	if err := s.readyMade.Validate(target); err != nil {
 		return fmt.Errorf("step %q: %w", s.Name, err)
 	}
 	return nil

@@ -73,8 +73,8 @@ type Config[T client.Object] struct {
 	// Default: 5 minutes.
 	Timeout time.Duration
 	// Recorder or EventsRecorder, whichever your manager gives, gets an event
-	// when a deletion is held for a new step or reason. A controller that gives up
-	// by its own settings needs one; an operator's annotations do not. Default: no events.
+	// when a deletion is held for a new step or reason.
+	// Default: no events.
 	Recorder       record.EventRecorder
 	EventsRecorder events.EventRecorder
 
@@ -98,9 +98,6 @@ type Config[T client.Object] struct {
 	// steps never read and that change often, such as a heartbeat. A change to
 	// any other field makes the cleanup start again.
 	IgnoreChanges func(obj T)
-	// CompareConditionText makes the messages and times of conditions count as
-	// changes too. Set it if Plan reads them.
-	CompareConditionText bool
 	// Throttle slows down all objects that share a quota while the cloud
 	// throttles. The quota is what Account returns, or else the namespace. Set it
 	// to share that with provisioning or another Finalizer. Default: one of its own.
@@ -160,8 +157,6 @@ func (c Config[T]) validate() error {
 		return errors.New("set Conditions or SetCondition, not both")
 	case c.Pause != nil && c.IgnoreCluster:
 		return errors.New("IgnoreCluster is for the default Checker: with Pause, set it in that one's Config")
-	case (c.Deadline > 0 || c.DeletionPolicy != nil) && c.Recorder == nil && c.EventsRecorder == nil:
-		return fmt.Errorf("Deadline or DeletionPolicy is set: %w", errNoRecorder)
 	}
 	for name, d := range map[string]time.Duration{"Poll": c.Poll, "Timeout": c.Timeout, "CreateWindow": c.CreateWindow, "Deadline": c.Deadline} {
 		if d != 0 && d < time.Millisecond {

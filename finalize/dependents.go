@@ -1,6 +1,10 @@
 package finalize
 
-import "sigs.k8s.io/controller-runtime/pkg/client"
+import (
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/safedelete/safedelete/finalize/internal/related"
+)
 
 // Dependents selects Kubernetes objects of type D that must go before the
 // object being finalized. They are read live, from that object's namespace.
@@ -23,7 +27,7 @@ type Dependents[D client.Object] struct {
 // Await returns a step that waits until the dependents are gone, and names
 // those that remain.
 func (d Dependents[D]) Await(stepName string) Step {
-	return Step{Name: stepName, readyMade: dependentsStep[D]{name: stepName, selector: d}}
+	return d.step(stepName, false)
 }
 
 // Delete returns a step that deletes the dependents and waits until they are
@@ -31,13 +35,23 @@ func (d Dependents[D]) Await(stepName string) Step {
 // paused or moving by its annotations. After a delete with --cascade=orphan it
 // spares what the object owned, unless Labels or Match select that.
 func (d Dependents[D]) Delete(stepName string) Step {
-	return Step{Name: stepName, readyMade: dependentsStep[D]{name: stepName, selector: d, deletes: true}}
+	return d.step(stepName, true)
 }
 
-// relativeName names an object in a message on another.
-func relativeName(key client.ObjectKey, on client.Object) string {
-	if key.Namespace == "" || key.Namespace == on.GetNamespace() {
-		return key.Name
-	}
-	return key.String()
+func (d Dependents[D]) step(name string, deletes bool) Step {
+	return Step{Name: name, readyMade: related.Dependents{
+		Name:          name,
+		Like:          d.Kind,
+		Labels:        d.Labels,
+		Match:         untyped(d.Match),
+		AllNamespaces: d.AllNamespaces,
+		Optional:      d.Optional,
+		Deletes:       deletes,
+	}}
+}
+
+// AwaitFinalizer returns a step that waits until another controller has
+// removed its finalizer from the object.
+func AwaitFinalizer(stepName, finalizer string) Step {
+	return Step{Name: stepName, readyMade: related.AwaitFinalizer{Finalizer: finalizer}}
 }

@@ -13,6 +13,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	"github.com/safedelete/safedelete/finalize/internal/apistore"
+	"github.com/safedelete/safedelete/finalize/internal/engine"
+	"github.com/safedelete/safedelete/finalize/internal/siblings"
 	"github.com/safedelete/safedelete/internal/object"
 	"github.com/safedelete/safedelete/internal/report"
 	"github.com/safedelete/safedelete/internal/throttle"
@@ -21,7 +23,11 @@ import (
 
 // Finalizer guards objects of type T. Make one at set-up, with [New] or
 // [NewAround]. It is safe for concurrent use.
-type Finalizer[T client.Object] struct{ engine *engine }
+type Finalizer[T client.Object] struct {
+	engine *engine.Engine
+	// family is set by NewSiblings.
+	family *siblings.Group
+}
 
 // New returns a Finalizer for [Finalizer.Guard], or an error that names what is wrong with cfg.
 func New[T client.Object](cfg Config[T]) (*Finalizer[T], error) {
@@ -36,35 +42,35 @@ func newFinalizer[T client.Object](cfg Config[T]) (*Finalizer[T], error) {
 	if err := cfg.validate(); err != nil {
 		return nil, fmt.Errorf("finalize: %w", err)
 	}
-	settings := sharedSettings{
-		store:         apistore.New(cfg.Client, cfg.APIReader, cfg.SaveByUpdate),
-		policy:        retry.Policy{Classifier: cfg.Classifier, Poll: cfg.Poll},
-		recorder:      report.Recorder{Core: cfg.Recorder, Events: cfg.EventsRecorder},
-		throttle:      (*throttle.Quotas)(cmp.Or(cfg.Throttle, &retry.Throttle{})),
-		waits:         &throttle.Waits{},
-		timeout:       cmp.Or(cfg.Timeout, 5*time.Minute),
-		deadline:      cfg.Deadline,
-		ignoreCluster: cfg.IgnoreCluster,
+	settings := engine.Settings{
+		Store:         apistore.New(cfg.Client, cfg.APIReader, cfg.SaveByUpdate),
+		Policy:        retry.Policy{Classifier: cfg.Classifier, Poll: cfg.Poll},
+		Recorder:      report.Recorder{Core: cfg.Recorder, Events: cfg.EventsRecorder},
+		Throttle:      (*throttle.Quotas)(cmp.Or(cfg.Throttle, &retry.Throttle{})),
+		Waits:         &throttle.Waits{},
+		Timeout:       cmp.Or(cfg.Timeout, 5*time.Minute),
+		Deadline:      cfg.Deadline,
+		IgnoreCluster: cfg.IgnoreCluster,
 	}
-	kind, err := apistore.KindOf(settings.store, cfg.Kind)
+	kind, err := apistore.KindOf(settings.Store, cfg.Kind)
 	if err != nil {
 		return nil, fmt.Errorf("finalize: %w", err)
 	}
-	e, err := newEngine(settings, engineSpec{
-		kind:           kind,
-		finalizer:      apistore.FinalizerNames{Current: cfg.Name, Former: slices.Clone(cfg.FormerNames)},
-		pause:          cfg.Pause,
-		plan:           untypedWithContext(cfg.Plan),
-		input:          inputRules(cfg.IgnoreChanges, cfg.CompareConditionText),
-		conditions:     newConditionAccess(cfg.Conditions, cfg.SetCondition),
-		markNotReady:   cfg.MarkNotReady,
-		filter:         cfg.Filter,
-		precondition:   untypedCheck(cfg.Precondition),
-		lateFinalizer:  cfg.LateFinalizer,
-		account:        untypedWithContext(cfg.Account),
-		deletionPolicy: untyped(cfg.DeletionPolicy),
-		createWindow:   cmp.Or(cfg.CreateWindow, time.Minute),
-		samePass:       cfg.SamePass,
+	e, err := engine.New(settings, engine.Spec{
+		Kind:           kind,
+		Finalizer:      apistore.FinalizerNames{Current: cfg.Name, Former: slices.Clone(cfg.FormerNames)},
+		Pause:          cfg.Pause,
+		Plan:           bindPlan(cfg.Plan),
+		Input:          inputRules(cfg.IgnoreChanges),
+		Conditions:     conditionsOf(cfg.Conditions, cfg.SetCondition),
+		MarkNotReady:   cfg.MarkNotReady,
+		Filter:         cfg.Filter,
+		Precondition:   untypedCheck(cfg.Precondition),
+		LateFinalizer:  cfg.LateFinalizer,
+		Account:        untypedWithContext(cfg.Account),
+		DeletionPolicy: untyped(cfg.DeletionPolicy),
+		CreateWindow:   cmp.Or(cfg.CreateWindow, time.Minute),
+		SamePass:       cfg.SamePass,
 	})
 	if err != nil {
 		return nil, fmt.Errorf("finalize: %w", err)
@@ -81,26 +87,15 @@ func newFinalizer[T client.Object](cfg Config[T]) (*Finalizer[T], error) {
 // Guard neither saves nor discards the caller's changes to obj. When it
 // proceeds, it sets Paused=False in memory, if it has [Config.Conditions].
 func (f *Finalizer[T]) Guard(ctx context.Context, obj T) Outcome {
-	e := f.engine
 	switch {
 	case object.IsNil(obj):
-		return e.outcome(ctx, passResult{blockers: nilObject()})
-	case e.siblings != nil:
-		return e.misuse(ctx, "this Finalizer was given to NewSiblings: call ReconcileMember in place of Guard")
-	case e.spec.plan == nil:
-		return e.misuse(ctx, needsPlan("Guard"))
-	case object.Deleting(obj):
-		blockers := e.cleanUpAndRelease(ctx, obj, stepSource{plan: e.spec.plan})
-		return e.endDeletionPass(ctx, obj, blockers)
+		return nilObject(ctx, f.engine)
+	case f.family != nil:
+		return misuse(ctx, f.engine, "this Finalizer was given to NewSiblings: call ReconcileMember in place of Guard")
+	case f.engine.Spec.Plan == nil:
+		return misuse(ctx, f.engine, needsPlan("Guard"))
 	}
-	blockers := e.checkMayProvision(ctx, obj)
-	if blockers == nil {
-		blockers = e.ensureFinalizer(ctx, obj)
-	}
-	if blockers == nil {
-		e.setNotPaused(obj)
-	}
-	return e.outcome(ctx, passResult{goal: letCallerProceed, blockers: blockers})
+	return Outcome{f.engine.Guard(ctx, obj)}
 }
 
 // Rollback runs the plan on an object that is not being deleted, to undo a
@@ -111,17 +106,17 @@ func (f *Finalizer[T]) Guard(ctx context.Context, obj T) Outcome {
 // store the decision and the IDs, and roll back in the next pass. It waits
 // while the object is paused or to be retained, and never gives up on a step.
 func (f *Finalizer[T]) Rollback(ctx context.Context, obj T) Outcome {
-	e := f.engine
 	switch {
 	case object.IsNil(obj):
-		return e.outcome(ctx, passResult{blockers: nilObject()})
-	case e.spec.plan == nil:
-		return e.misuse(ctx, needsPlan("Rollback"))
+		return nilObject(ctx, f.engine)
+	case f.engine.Spec.Plan == nil:
+		return misuse(ctx, f.engine, needsPlan("Rollback"))
 	case object.Deleting(obj):
-		return e.misuse(ctx, "Rollback was called on an object that is being deleted: call Guard first, and return unless it proceeds")
+		return misuse(ctx, f.engine, "Rollback was called on an object that is being deleted: call Guard first, and return unless it proceeds")
+	case f.family != nil:
+		return Outcome{f.engine.RollBack(ctx, obj, f.family.AddParentToRollback)}
 	}
-	blockers := e.rollBack(ctx, obj)
-	return e.outcome(ctx, passResult{goal: letCallerProceed, blockers: blockers})
+	return Outcome{f.engine.RollBack(ctx, obj, nil)}
 }
 
 // Release cleans up an object that stays, but is no longer this controller's,
@@ -129,19 +124,17 @@ func (f *Finalizer[T]) Rollback(ctx context.Context, obj T) Outcome {
 // the plan and then removes the finalizer, and never proceeds. It costs nothing
 // if obj has no finalizer, and requeues if obj is not the stored version.
 func (f *Finalizer[T]) Release(ctx context.Context, obj T) Outcome {
-	e := f.engine
 	switch {
 	case object.IsNil(obj):
-		return e.outcome(ctx, passResult{blockers: nilObject()})
-	case e.spec.plan == nil:
-		return e.misuse(ctx, needsPlan("Release"))
-	case e.siblings != nil:
-		return e.misuse(ctx, "this Finalizer was given to NewSiblings, and Release knows nothing of the parent")
+		return nilObject(ctx, f.engine)
+	case f.engine.Spec.Plan == nil:
+		return misuse(ctx, f.engine, needsPlan("Release"))
+	case f.family != nil:
+		return misuse(ctx, f.engine, "this Finalizer was given to NewSiblings, and Release knows nothing of the parent")
 	case object.Deleting(obj):
 		return f.Guard(ctx, obj)
 	}
-	blockers := e.releaseLive(ctx, obj)
-	return e.outcome(ctx, passResult{goal: releaseObject, blockers: blockers})
+	return Outcome{f.engine.Disown(ctx, obj)}
 }
 
 func needsPlan(method string) string {
@@ -156,5 +149,5 @@ func needsPlan(method string) string {
 // mgr.GetCache(). The controller fails to start if a cache that the source
 // needs cannot sync.
 func (f *Finalizer[T]) Watch(informers cache.Cache) source.Source {
-	return f.engine.watch(informers)
+	return f.engine.Watches.Source(informers)
 }

@@ -53,7 +53,7 @@ func FindOrCreate[T client.Object, R any](ctx context.Context, f *Finalizer[T], 
 		return found, nil
 	}
 	lookupErr = f.ConfirmAbsence(ctx, obj, resource.Name, lookupErr)
-	if !plan.IsCloudNotFound(f.engine.settings.policy.Classifier, lookupErr) {
+	if !plan.IsCloudNotFound(f.engine.Settings.Policy.Classifier, lookupErr) {
 		return none, lookupErr
 	}
 	if resource.ID != "" {
@@ -61,7 +61,7 @@ func FindOrCreate[T client.Object, R any](ctx context.Context, f *Finalizer[T], 
 	}
 
 	var created R
-	err = f.engine.create(ctx, obj, resource.Name, resource.SingleRequest, func(ctx context.Context, token string) (err error) {
+	err = f.engine.Create(ctx, obj, resource.Name, resource.SingleRequest, func(ctx context.Context, token string) (err error) {
 		created, err = resource.Create(ctx, token)
 		return err
 	})

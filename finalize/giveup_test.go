@@ -100,19 +100,16 @@ func TestGivingUp(t *testing.T) {
 	}
 }
 
-func TestGivingUpNeedsARecorder(t *testing.T) {
+func TestGivingUpNeedsNoRecorder(t *testing.T) {
 	k := fakeKube(t)
-	w := deleted(k, newWidget(k, "w", ours))
-	requireHeld(t, build(k, config{}, finalize.Step{Name: "x", BestEffort: true}).Guard(t.Context(), w), "InvalidPlan", "Recorder")
-	k.Annotate(w, policy, "retain")
-	requireReleased(t, build(k, config{}, forbidden(t)).Guard(t.Context(), w)) // An operator's annotation needs none.
-
-	cfg := valid[*widget](k, ours)
-	cfg.Deadline = time.Hour
-	_, err := finalize.New(cfg)
-	testenv.ErrorContains(t, err, "Recorder")
-	_, err = finalize.NewSiblings(build(k, config{}), siblingsConfig{ReleaseOrphans: true})
-	testenv.ErrorContains(t, err, "Recorder")
+	step := returns("unrecorded", errOutage)
+	step.BestEffort = true
+	abandoned := func() float64 {
+		return testenv.Metric(t, "safedelete_abandoned_total", map[string]string{"step": step.Name})
+	}
+	before := abandoned()
+	requireReleased(t, build(k, config{Deadline: time.Hour}, step).Guard(t.Context(), deleted(k, newWidget(k, "w", ours))))
+	testenv.Equal(t, "the metric", before+1, abandoned())
 }
 
 func TestAShutdownIsNoReasonToGiveUp(t *testing.T) {

@@ -4,17 +4,16 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
-	"github.com/safedelete/safedelete/finalize/internal/apistore"
-	"github.com/safedelete/safedelete/finalize/internal/blocker"
-	"github.com/safedelete/safedelete/finalize/internal/keylock"
-	"github.com/safedelete/safedelete/internal/object"
+	"github.com/safedelete/safedelete/finalize/internal/engine"
+	"github.com/safedelete/safedelete/finalize/internal/link"
+	"github.com/safedelete/safedelete/finalize/internal/related"
 	"github.com/safedelete/safedelete/pause"
-	"github.com/safedelete/safedelete/retry"
 )
 
 // HoldConfig configures a [Hold] for users of type U. The first three fields are required.
@@ -42,14 +41,7 @@ type HoldConfig[U client.Object] struct {
 // A user must name its dependency itself. For a chain, as from a machine to its
 // infrastructure cluster to a Secret, give the middle object the Hold, and make
 // its plan wait for the machines with [Dependents].
-type Hold struct {
-	users, dependencies *engine
-	namespaces          []string
-	// link takes the users as its members, and the dependency as their parent.
-	link *link
-	// locks keep a user from arriving during the release of its dependency.
-	locks keylock.Locks[client.ObjectKey]
-}
+type Hold struct{ hold *related.Hold }
 
 // NewHold returns a Hold for the objects that the given Finalizer guards. Call
 // it at set-up, before that Finalizer is used. From then on, Guard takes the
@@ -62,82 +54,27 @@ func NewHold[U client.Object](users *Finalizer[U], cfg HoldConfig[U]) (*Hold, er
 	case cfg.Uses == nil:
 		return nil, errors.New("finalize: hold: Uses is required")
 	}
-	spec, err := specForRelatedKind(users.engine, cfg.Name, cfg.Kind)
+	spec, err := engine.SpecForRelatedKind(users.engine, cfg.Name, cfg.Kind)
 	if err != nil {
 		return nil, fmt.Errorf("finalize: hold: %w", err)
 	}
-	spec.pause = cfg.Pause
-	spec.guardsNoResources = true
-	dependencies, err := newEngine(users.engine.settings, spec)
+	spec.Pause = cfg.Pause
+	rule := link.Rule{KeyOf: untyped(cfg.Uses), AllNamespaces: cfg.AllNamespaces}
+	hold, err := related.NewHold(users.engine, spec, rule, cfg.Namespaces)
 	if err != nil {
 		return nil, fmt.Errorf("finalize: hold: %w", err)
 	}
-	h := &Hold{
-		users:        users.engine,
-		dependencies: dependencies,
-		link:         newLink(users.engine, dependencies, linkRule{keyOf: untyped(cfg.Uses), allNamespaces: cfg.AllNamespaces}),
-	}
-	h.namespaces = slices.Clone(cfg.Namespaces)
-	if len(h.namespaces) == 0 {
-		h.namespaces = []string{metav1.NamespaceAll}
-	}
-	users.engine.holds = append(users.engine.holds, h)
-	return h, nil
+	return &Hold{hold: hold}, nil
 }
 
-// acquireHolds makes sure that each of user's dependencies is held.
-func (e *engine) acquireHolds(ctx context.Context, user client.Object) error {
-	for _, h := range e.holds {
-		err := h.acquire(ctx, user)
-		if err != nil {
-			return err
-		}
-	}
-	return nil
+// Reconcile is the reconciler of dependencies. It holds those that have users,
+// which covers existing objects and users that switch, and releases the rest.
+func (h *Hold) Reconcile(ctx context.Context, req reconcile.Request) (reconcile.Result, error) {
+	return h.hold.Reconcile(ctx, req)
 }
 
-// acquire makes sure that user's dependency is held. A release that follows
-// lists user, and one that came first is undone here.
-func (h *Hold) acquire(ctx context.Context, user client.Object) error {
-	ref, err := h.link.checkedParent(user)
-	if err != nil || ref.isNone() {
-		return err
-	}
-	unlock, ok := h.locks.TryRLock(ref.key)
-	if !ok {
-		return retry.Wait(blocker.Soon, h.link.describe(ref)+" is being released")
-	}
-	defer unlock()
-
-	dependency, err := h.link.getLiveParent(ctx, ref)
-	switch {
-	case errors.Is(err, apistore.ErrGone):
-		return retry.Wait(0, h.link.describe(ref)+" does not exist")
-	case err != nil:
-		return err
-	case object.Deleting(dependency):
-		return retry.Wait(0, h.link.describe(ref)+" is being deleted")
-	}
-	return h.ensureHeld(ctx, dependency)
-}
-
-// ensureHeld stores the finalizer on a live dependency.
-func (h *Hold) ensureHeld(ctx context.Context, dependency client.Object) error {
-	if h.dependencies.hasFinalizer(dependency) {
-		return nil
-	}
-	state, err := h.dependencies.spec.pause.Check(ctx, dependency)
-	if err != nil {
-		return err
-	}
-	if !state.CanCleanUp() { // A missing Cluster is no reason to leave it unprotected.
-		return pausedBy(state).About(h.link.describe(refTo(dependency))).Err()
-	}
-	return h.dependencies.addFinalizerToRelated(ctx, dependency)
-}
-
-// isNeededBy reports whether user still needs its dependency. One that only others'
-// finalizers keep does not, and may itself be waiting for the dependency to go.
-func (h *Hold) isNeededBy(user client.Object) bool {
-	return !object.Deleting(user) || h.users.hasFinalizer(user)
+// SetupWithManager runs [Hold.Reconcile] in a controller of its own. It
+// watches only the metadata of dependencies.
+func (h *Hold) SetupWithManager(mgr manager.Manager, opts controller.Options) error {
+	return h.hold.SetupWithManager(mgr, opts)
 }

@@ -2,6 +2,7 @@ package finalize
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -9,7 +10,6 @@ import (
 	"github.com/safedelete/safedelete/finalize/internal/annotation"
 	"github.com/safedelete/safedelete/finalize/internal/blocker"
 	"github.com/safedelete/safedelete/finalize/internal/plan"
-	"github.com/safedelete/safedelete/internal/clock"
 	"github.com/safedelete/safedelete/internal/object"
 )
 
@@ -43,17 +43,17 @@ func IntentOf(obj client.Object) (Intent, error) {
 // an error that says so, and is not NotFound.
 func (f *Finalizer[T]) ConfirmAbsence(ctx context.Context, obj T, resource string, lookup error) error {
 	e := f.engine
-	if !plan.IsCloudNotFound(e.settings.policy.Classifier, lookup) {
+	if !plan.IsCloudNotFound(e.Settings.Policy.Classifier, lookup) {
 		return lookup
 	}
 	if object.IsNil(obj) {
 		return fmt.Errorf("finalize: %w", errNilObject)
 	}
-	window, blockers := e.createWindowOf(ctx, obj)
+	window, blockers := e.CreateWindowOf(ctx, obj)
 	if blockers != nil {
 		return blockers.ErrWithMessage()
 	}
-	if blockers := e.checkAccount(ctx, obj); blockers != nil {
+	if blockers := e.CheckAccount(ctx, obj); blockers != nil {
 		return blockers.ErrWithMessage()
 	}
 	if blockers := window.Check(resource); blockers != nil {
@@ -62,14 +62,27 @@ func (f *Finalizer[T]) ConfirmAbsence(ctx context.Context, obj T, resource strin
 	return lookup
 }
 
-// createWindowOf says which of obj's creates are recent as of now.
-func (e *engine) createWindowOf(ctx context.Context, obj client.Object) (plan.CreateWindow, blocker.List) {
-	if blockers := e.checkNotACopy(obj); blockers != nil {
-		return plan.CreateWindow{}, blockers
+// Create stores the intent to create a resource, then calls create with the
+// object's token, to use as a tag or an idempotency key. Call it after Guard
+// has proceeded and a lookup by [Intent.Token] has found nothing; [FindOrCreate]
+// does both. Name the resource as the step that deletes it, and make just one
+// cloud call in create.
+//
+// For [Config.CreateWindow] after that, the resource's absence is not trusted:
+// deletion waits, and so does a second Create. A Denied or Invalid error is a
+// refusal, and opens no window: if your SDK's call also waits for an operation,
+// that is unsafe, so use FindOrCreate. An interrupted create resolves by itself:
+// the lookup finds the resource, or the window passes and Create runs again.
+//
+// Create returns the error of create, or one for retry.Result that says why it
+// was not called. In memory it sets [ConditionRecordsCopied] on obj, if there
+// are conditions, and changes the rest only with [Config.SaveByUpdate].
+func (f *Finalizer[T]) Create(ctx context.Context, obj T, resource string, create func(ctx context.Context, token string) error) error {
+	if object.IsNil(obj) {
+		return fmt.Errorf("finalize: %w", errNilObject)
 	}
-	record, err := annotation.ReadCreateRecord(obj)
-	if err != nil {
-		return plan.CreateWindow{}, blocker.Invalid(blocker.ReasonInvalidValue, err)
+	if create == nil {
+		return errors.New("finalize: the create function is nil")
 	}
-	return plan.CreateWindow{Record: record, Length: e.spec.createWindow, Now: clock.Now(ctx)}, nil
+	return f.engine.Create(ctx, obj, resource, true, create)
 }

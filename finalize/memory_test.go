@@ -9,7 +9,6 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/client-go/tools/record"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/safedelete/safedelete/finalize"
@@ -86,17 +85,10 @@ func TestNothingIsRememberedWithoutAUID(t *testing.T) {
 }
 
 func TestBadStepDeadline(t *testing.T) {
-	for want, tt := range map[string]struct {
-		deadline time.Duration
-		recorder record.EventRecorder
-	}{
-		"needs a unit": {30, &record.FakeRecorder{}},
-		"negative":     {-time.Minute, &record.FakeRecorder{}},
-		"Recorder":     {time.Minute, nil},
-	} {
+	for want, deadline := range map[string]time.Duration{"needs a unit": 30, "negative": -time.Minute} {
 		k, step := fakeKube(t), forbidden(t)
-		step.Deadline = tt.deadline
-		out := build(k, config{Recorder: tt.recorder}, step).Guard(t.Context(), deleted(k, newWidget(k, "w", ours)))
+		step.Deadline = deadline
+		out := build(k, config{}, step).Guard(t.Context(), deleted(k, newWidget(k, "w", ours)))
 		requireHeld(t, out, "InvalidPlan", want)
 	}
 }

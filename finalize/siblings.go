@@ -1,19 +1,19 @@
 package finalize
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 
+	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+	"sigs.k8s.io/controller-runtime/pkg/source"
 
-	"github.com/safedelete/safedelete/finalize/internal/blocker"
-	"github.com/safedelete/safedelete/finalize/internal/keylock"
-	"github.com/safedelete/safedelete/finalize/internal/memory"
+	"github.com/safedelete/safedelete/finalize/internal/siblings"
 	"github.com/safedelete/safedelete/internal/object"
-	"github.com/safedelete/safedelete/pause"
 )
 
 // Siblings guards members that share one finalizer on their parent, and
@@ -23,36 +23,7 @@ import (
 // It needs both halves running: [Siblings.ReconcileMember] or [Siblings.Around] in the
 // members' reconciler, and [Siblings.SetupWithManager] or [Siblings.TeardownFirst] for the parents. Both
 // must use the same Siblings value, which holds the locks between them.
-type Siblings[P, M client.Object] struct{ group *siblingGroup }
-
-// siblingGroup is Siblings without its types. Its methods are the stages of
-// three passes: provisionMember, deleteMember and tearDown.
-type siblingGroup struct {
-	members *engine
-	// parents has the plan for the shared resources.
-	parents *engine
-	link    *link
-	// locks has one for each parent. Members that provision share it, and a
-	// teardown has it alone. So has the last member to leave, for the shared steps.
-	locks      keylock.Locks[client.ObjectKey]
-	departures departures
-
-	// listing lets one live list of members run at a time in each namespace.
-	// keptLists has what it found for other parents than the one that asked.
-	listing   keylock.Mutexes
-	keptLists *memory.Table[memberList]
-
-	// The author's functions. Any may be nil, as may the parent that they get.
-	memberPlan     func(ctx context.Context, parent, member client.Object) ([]Step, error)
-	memberAround   func(ctx context.Context, parent, member client.Object, pass *Pass) (reconcile.Result, error)
-	sharedKeys     func(member client.Object) []string
-	sharedByKey    func(ctx context.Context, parent, member client.Object, key string) ([]Step, error)
-	sharedByOrphan planFunc
-
-	releaseOrphans bool
-	holdOrphans    bool
-	parallelism    int
-}
+type Siblings[P, M client.Object] struct{ group *siblings.Group }
 
 // NewSiblings returns a Siblings whose members are cleaned up as the given
 // Finalizer says. Call it at set-up. That Finalizer's Guard refuses from then on,
@@ -61,121 +32,91 @@ func NewSiblings[P, M client.Object](members *Finalizer[M], cfg SiblingsConfig[P
 	if members == nil {
 		return nil, errors.New("finalize: the members' Finalizer is nil")
 	}
-	if members.engine.siblings != nil {
+	if members.family != nil {
 		return nil, errors.New("finalize: NewSiblings was called twice on one Finalizer: a member has one parent, so share the first Siblings")
 	}
-	group, err := newSiblingGroup(members.engine, cfg)
+	group, err := cfg.newGroup(members.engine)
 	if err != nil {
 		return nil, fmt.Errorf("finalize: siblings: %w", err)
 	}
-	members.engine.siblings = group
+	members.family = group
 	return &Siblings[P, M]{group: group}, nil
 }
 
-func newSiblingGroup[P, M client.Object](members *engine, cfg SiblingsConfig[P, M]) (*siblingGroup, error) {
-	spec, err := specForRelatedKind(members, cmp.Or(cfg.Name, members.spec.finalizer.Current), cfg.Kind)
-	if err != nil {
-		return nil, err
-	}
-	spec.pause = cfg.Pause // The options of the members' Checker are meant for their kind.
-	spec.plan = untypedWithContext(cfg.Shared)
-	spec.guardsNoResources = cfg.Shared == nil
-	spec.conditions = newConditionAccess(cfg.Conditions, cfg.SetCondition)
-	spec.filter = cfg.Filter
-	if spec.filter == nil {
-		spec.filter = members.spec.filter
-	}
-	spec.input = inputRules(cfg.IgnoreChanges, members.spec.input.ConditionText)
-	parents, err := newEngine(members.settings, spec)
-	if err != nil {
-		return nil, err
-	}
-	if err := cfg.validate(); err != nil {
-		return nil, err
-	}
-	if cfg.ReleaseOrphans && !members.settings.recorder.IsSet() {
-		return nil, fmt.Errorf("ReleaseOrphans is set: %w", errNoRecorder)
-	}
-	if (members.spec.plan == nil) != (cfg.Reconcile != nil) {
-		return nil, errors.New("Reconcile goes with a Finalizer from NewAround, and such a Finalizer needs it")
-	}
-	rule := linkRule{
-		label:         cfg.Label,
-		keyOf:         untyped(cfg.ParentOf),
-		allNamespaces: cfg.AllNamespaces,
-		soleParent:    cfg.SoleParent,
-		wholeMembers:  cfg.SharedKeys != nil,
-	}
-	g := &siblingGroup{
-		members:        members,
-		parents:        parents,
-		link:           newLink(members, parents, rule),
-		keptLists:      memory.NewTable[memberList](listLasts),
-		sharedByOrphan: untypedWithContext(cfg.SharedByOrphan),
-		holdOrphans:    cfg.HoldOrphans,
-		releaseOrphans: cfg.ReleaseOrphans,
-		parallelism:    cmp.Or(cfg.Parallelism, 16),
-		sharedKeys:     untyped(cfg.SharedKeys),
-	}
-	if cfg.MemberPlan != nil {
-		g.memberPlan = func(ctx context.Context, parent, member client.Object) ([]Step, error) {
-			return cfg.MemberPlan(ctx, copyOrNil[P](parent), member.(M))
-		}
-	}
-	if cfg.Reconcile != nil {
-		g.memberAround = func(ctx context.Context, parent, member client.Object, pass *Pass) (reconcile.Result, error) {
-			return cfg.Reconcile(ctx, copyOrNil[P](parent), member.(M), pass)
-		}
-	}
-	if cfg.SharedByKey != nil {
-		g.sharedByKey = func(ctx context.Context, parent, member client.Object, key string) ([]Step, error) {
-			return cfg.SharedByKey(ctx, copyOrNil[P](parent), member.(M), key)
-		}
-	}
-	return g, nil
-}
-
-// memberSteps gives a member's own steps, under a parent that may be nil.
-func (g *siblingGroup) memberSteps(parent client.Object) stepSource {
+// ReconcileMember is the body of the members' Reconcile, after the member is read:
+//
+//	return r.siblings.ReconcileMember(ctx, member, r.provision).Result()
+//
+// It calls provision once both finalizers are stored and a live read shows
+// that the parent is not deleting. Teardown cannot start during that call, so
+// provision must also save what it made. Members of one parent may be in
+// provision at the same time. Its error goes through retry.Result.
+//
+// A member that is deleted alone is cleaned up here, and the last one also
+// cleans the shared resources and lets go of the parent. So is a member whose
+// parent is gone. While the parent is torn down, a member only waits.
+//
+// The outcome never proceeds: all that could be done has been.
+func (s *Siblings[P, M]) ReconcileMember(ctx context.Context, member M, provision func(ctx context.Context, parent P, member M) (reconcile.Result, error)) Outcome {
+	g := s.group
 	switch {
-	case g.memberAround != nil:
-		return stepSource{around: func(ctx context.Context, member client.Object, pass *Pass) (reconcile.Result, error) {
-			return g.memberAround(ctx, parent, member, pass)
-		}}
-	case g.memberPlan != nil && parent != nil:
-		return stepSource{plan: func(ctx context.Context, member client.Object) ([]Step, error) {
-			return g.memberPlan(ctx, parent, member)
-		}}
+	case object.IsNil(member):
+		return nilObject(ctx, g.Members)
+	case g.Authored.MemberAround != nil:
+		return misuse(ctx, g.Members, "SiblingsConfig.Reconcile is set: call Around in place of ReconcileMember")
+	case provision == nil && !object.Deleting(member):
+		return misuse(ctx, g.Members, "the provision function is nil")
 	}
-	return stepSource{plan: g.members.spec.plan}
+	return Outcome{g.ReconcileMember(ctx, member, func(parent client.Object) (reconcile.Result, error) {
+		return provision(ctx, parent.(P), member)
+	})}
 }
 
-// mightDependOnShared reports whether member may depend on the shared resources. One without
-// the finalizer has nothing, unless a pause kept it from getting the finalizer.
-func (g *siblingGroup) mightDependOnShared(member client.Object) bool {
-	state := g.members.annotatedState(member)
-	return g.members.hasFinalizer(member) || state == pause.Paused || state == pause.Moving
-}
-
-// awaitsTeardown reports whether it is the teardown's job to clean up this parent's members.
-func (g *siblingGroup) awaitsTeardown(parent client.Object) bool {
-	return object.Deleting(parent) && g.parents.hasFinalizer(parent)
-}
-
-// checkCacheShowsNoTeardown asks the cache, so that members who only wait make no requests.
-func (g *siblingGroup) checkCacheShowsNoTeardown(ctx context.Context, member client.Object) blocker.List {
-	ref, _ := g.link.cachedParentOf(ctx, member) // The live look reports an error.
-	if ref.key.Name == "" {
-		return nil
+// Around is [Siblings.ReconcileMember] for members that are written in the form
+// of [Finalizer.Around]. It calls [SiblingsConfig.Reconcile], both to provision
+// and to clean up. [Pass.EnsureFinalizer] stores the parent's finalizer too.
+func (s *Siblings[P, M]) Around(ctx context.Context, member M) Outcome {
+	g := s.group
+	switch {
+	case object.IsNil(member):
+		return nilObject(ctx, g.Members)
+	case g.Authored.MemberAround == nil:
+		return misuse(ctx, g.Members, "Around needs SiblingsConfig.Reconcile; with a Plan, call ReconcileMember")
 	}
-	parent, found := g.link.getCachedParent(ctx, ref)
-	if found && g.awaitsTeardown(parent) {
-		return g.waitingForTeardown(ref)
-	}
-	return nil
+	return Outcome{g.Around(ctx, member)}
 }
 
-func (g *siblingGroup) waitingForTeardown(ref parentRef) blocker.List {
-	return blocker.Waiting(blocker.ReasonWaitingForParent,
-		g.link.describe(ref)+" is being deleted: waiting for its teardown, which must be running for this object to go")
+// TeardownFirst is the parents' half, for callers that have a parent controller
+// of their own. Call it at the top of that Reconcile:
+//
+//	if out := r.siblings.TeardownFirst(ctx, parent); !out.Proceed() {
+//		return out.Result()
+//	}
+//
+// For a deleting parent it cleans every member, then the shared resources, and
+// only then releases the members and, last, the parent. It proceeds if the parent
+// is not deleting, or no longer shows the members' finalizer. So the controller's
+// own cleanup, if it has one, comes after theirs.
+func (s *Siblings[P, M]) TeardownFirst(ctx context.Context, parent P) Outcome {
+	if object.IsNil(parent) {
+		return nilObject(ctx, s.group.Parents)
+	}
+	return Outcome{s.group.TeardownFirst(ctx, parent)}
 }
+
+// Reconcile is a whole reconciler of parents, which tears down
+// those that [SiblingsConfig.Filter] accepts.
+func (s *Siblings[P, M]) Reconcile(ctx context.Context, req reconcile.Request) (reconcile.Result, error) {
+	return s.group.Reconcile(ctx, req)
+}
+
+// SetupWithManager runs [Siblings.Reconcile] in a controller of its own. The
+// default rate limiter is that of package retry.
+func (s *Siblings[P, M]) SetupWithManager(mgr manager.Manager, opts controller.Options) error {
+	return s.group.SetupWithManager(mgr, opts)
+}
+
+// Watch returns a source for the members' controller. It does what
+// [Finalizer.Watch] does, and also wakes members when their parent appears,
+// is unpaused, changes its spec, loses their finalizer or goes.
+func (s *Siblings[P, M]) Watch(informers cache.Cache) source.Source { return s.group.Watch(informers) }

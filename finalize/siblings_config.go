@@ -1,6 +1,7 @@
 package finalize
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -12,6 +13,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
+	"github.com/safedelete/safedelete/finalize/internal/engine"
+	"github.com/safedelete/safedelete/finalize/internal/link"
+	"github.com/safedelete/safedelete/finalize/internal/siblings"
 	"github.com/safedelete/safedelete/pause"
 )
 
@@ -111,4 +115,61 @@ func (c SiblingsConfig[P, M]) validate() error {
 		return fmt.Errorf("Label %.400q is not a label key: %s", c.Label, strings.Join(problems, "; "))
 	}
 	return nil
+}
+
+func (c SiblingsConfig[P, M]) newGroup(members *engine.Engine) (*siblings.Group, error) {
+	spec, err := engine.SpecForRelatedKind(members, cmp.Or(c.Name, members.Spec.Finalizer.Current), c.Kind)
+	if err != nil {
+		return nil, err
+	}
+	if err := c.validate(); err != nil {
+		return nil, err
+	}
+	if (members.Spec.Plan == nil) != (c.Reconcile != nil) {
+		return nil, errors.New("Reconcile goes with a Finalizer from NewAround, and such a Finalizer needs it")
+	}
+
+	spec.Pause = c.Pause // The options of the members' Checker are meant for their kind.
+	spec.Plan = bindPlan(c.Shared)
+	spec.Conditions = conditionsOf(c.Conditions, c.SetCondition)
+	spec.Input = inputRules(c.IgnoreChanges)
+	spec.Filter = c.Filter
+	if spec.Filter == nil {
+		spec.Filter = members.Spec.Filter
+	}
+	rule := link.Rule{
+		Label:         c.Label,
+		KeyOf:         untyped(c.ParentOf),
+		AllNamespaces: c.AllNamespaces,
+		SoleParent:    c.SoleParent,
+		WholeMembers:  c.SharedKeys != nil,
+	}
+	return siblings.New(members, spec, rule, c.authored())
+}
+
+// authored adapts the functions to the group, which has no type parameters.
+func (c SiblingsConfig[P, M]) authored() siblings.Spec {
+	spec := siblings.Spec{
+		SharedKeys:     untyped(c.SharedKeys),
+		SharedByOrphan: bindPlan(c.SharedByOrphan),
+		HoldOrphans:    c.HoldOrphans,
+		ReleaseOrphans: c.ReleaseOrphans,
+		Parallelism:    cmp.Or(c.Parallelism, 16),
+	}
+	if c.MemberPlan != nil {
+		spec.MemberPlan = func(ctx context.Context, parent, member client.Object) (engine.StepsFor, error) {
+			return bindResult(c.MemberPlan(ctx, copyOrNil[P](parent), member.(M)))
+		}
+	}
+	if c.Reconcile != nil {
+		spec.MemberAround = func(ctx context.Context, parent, member client.Object, pass engine.Pass) (reconcile.Result, error) {
+			return c.Reconcile(ctx, copyOrNil[P](parent), member.(M), &Pass{pass: pass})
+		}
+	}
+	if c.SharedByKey != nil {
+		spec.SharedByKey = func(ctx context.Context, parent, member client.Object, key string) (engine.StepsFor, error) {
+			return bindResult(c.SharedByKey(ctx, copyOrNil[P](parent), member.(M), key))
+		}
+	}
+	return spec
 }

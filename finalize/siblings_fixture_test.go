@@ -119,5 +119,13 @@ func (f *family) guardWith(view *widget, provision func()) finalize.Outcome {
 }
 
 func (f *family) teardown() finalize.Outcome {
-	return f.siblings.Teardown(f.T.Context(), deleted(f.Kube, f.parent))
+	return f.siblings.TeardownFirst(f.T.Context(), deleted(f.Kube, f.parent))
+}
+
+// requireTornDown is requireReleased for a parent, whose own controller gets another pass.
+func requireTornDown(t testing.TB, out finalize.Outcome) {
+	t.Helper()
+	if result, err := out.Result(); !out.Released() || out.Proceed() || result.IsZero() || err != nil {
+		t.Fatalf("not released: %s: %s: %v", out.Reason(), out.Message(), err)
+	}
 }

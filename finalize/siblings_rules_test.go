@@ -44,7 +44,7 @@ func TestRule2SharedThenMembersThenParent(t *testing.T) {
 		f.did("clean a", "clean b", "clean shared")
 
 		f.during = nil
-		requireReleased(t, f.teardown())
+		requireTornDown(t, f.teardown())
 		cleanups := []string{"clean shared", "clean a", "clean b"} // The members were clean, so they get only their last look.
 		if f.parent.UID == "" {                                    // Nothing is remembered.
 			cleanups = []string{"clean a", "clean b", "clean shared"}
@@ -63,7 +63,7 @@ func TestRule3MembersAreListedLive(t *testing.T) {
 	requireHeld(t, f.teardown(), "APIError", "listing the members")
 	f.did()
 	f.listErr = nil
-	requireReleased(t, f.teardown())
+	requireTornDown(t, f.teardown())
 	f.did("clean a", "clean unseen", "clean shared", "write a", "write unseen", "write p")
 }
 
@@ -100,7 +100,7 @@ func TestRule5TeardownWaitsForProvisioning(t *testing.T) {
 		requireHeld(t, f.teardown(), "Waiting", "the pass of a member")
 	})
 	f.did("provision b")
-	requireReleased(t, f.teardown())
+	requireTornDown(t, f.teardown())
 }
 
 func TestRule5LastUserDecisionIsExclusive(t *testing.T) {
@@ -131,7 +131,7 @@ func TestRule5LockStateIsFreed(t *testing.T) {
 	for i := range parents {
 		p := &parent{ObjectMeta: f.Meta(fmt.Sprint("gone-", i))}
 		p.DeletionTimestamp, p.Finalizers = &metav1.Time{}, []string{ours}
-		requireReleased(t, f.siblings.Teardown(t.Context(), p))
+		requireTornDown(t, f.siblings.TeardownFirst(t.Context(), p))
 	}
 	if perParent := (heap() - before) / parents; perParent > 16 { // A key alone takes 32 bytes.
 		t.Errorf("%d bytes remain for each parent", perParent)

@@ -29,7 +29,7 @@ func TestWaysToLink(t *testing.T) {
 			f := newFamily(k, cfg)
 			a, stranger := f.provisioned("a")[0], newWidget(k, "stranger", ours)
 			requireHeld(t, f.guard(stranger), "NoParent", "names no Parent")
-			requireReleased(t, f.teardown())
+			requireTornDown(t, f.teardown())
 			f.did("clean a", "clean shared", "write a", "write p")
 
 			requireReleased(t, f.guard(a)) // From a cache that has not seen the release.
@@ -42,7 +42,7 @@ func TestWaysToLink(t *testing.T) {
 func TestAReleasedMemberNeedsItsFinalizerUnderANewParent(t *testing.T) {
 	f := newFamily(realKube(t), siblingsConfig{Label: "parent"})
 	stale := f.provisioned("a")[0]
-	requireReleased(t, f.teardown())
+	requireTornDown(t, f.teardown())
 	f.Add(&parent{ObjectMeta: f.Meta("p")})
 	f.log = nil
 	requireHeld(t, f.guard(stale), "Requeued")
@@ -82,12 +82,12 @@ func TestClusterScopedParent(t *testing.T) {
 		k.Add(w)
 		s.ReconcileMember(t.Context(), w, func(ctx context.Context, _ *testkind.Region, _ *widget) (reconcile.Result, error) {
 			if in == other {
-				requireHeld(t, s.Teardown(ctx, deleted(k, region)), "Waiting")
+				requireHeld(t, s.TeardownFirst(ctx, deleted(k, region)), "Waiting")
 			}
 			return reconcile.Result{}, nil
 		})
 	}
-	requireReleased(t, s.Teardown(t.Context(), testenv.Live(k, region)))
+	requireTornDown(t, s.TeardownFirst(t.Context(), testenv.Live(k, region)))
 	testenv.Equal(t, "cleaned", 2, cleaned.Load())
 }
 
@@ -166,7 +166,7 @@ func TestAPauseInTheMiddleOfATeardown(t *testing.T) {
 		objects := map[string]client.Object{"b": f.provisioned("a", "b")[1], "p": f.parent}
 		f.during = func(context.Context, string) error { f.Annotate(objects[target], moving, ""); return nil }
 		// The cache is empty and no time passes, so only the reads between the stages can see the move.
-		out := f.siblings.Teardown(testenv.NewClock().Context(t.Context()), deleted(f.Kube, f.parent))
+		out := f.siblings.TeardownFirst(testenv.NewClock().Context(t.Context()), deleted(f.Kube, f.parent))
 		requireHeld(t, out, "Paused", "clusterctl move")
 		f.did(want...)
 	}
@@ -189,7 +189,7 @@ func TestAMemberThatChangesIsCleanedAgain(t *testing.T) {
 	f.during = func(context.Context, string) error { f.MergeStatus(a, `{"id":"new"}`); return nil }
 	requireHeld(t, f.teardown(), "Requeued", "a: removing the finalizer")
 	testenv.Equal(t, "finalizers", []string{ours}, testenv.Live(f.Kube, a).Finalizers)
-	requireReleased(t, f.teardown())
+	requireTornDown(t, f.teardown())
 }
 
 func TestMembersDoNotShareFailures(t *testing.T) {

@@ -3,6 +3,8 @@ package finalize
 import (
 	"context"
 	"time"
+
+	"github.com/safedelete/safedelete/finalize/internal/related"
 )
 
 // Step removes one resource. It is done when the cloud says that the resource is
@@ -45,7 +47,7 @@ type Step struct {
 	Once bool
 
 	chains      [][]Step // Of Independent.
-	readyMade   readyMadeStep
+	readyMade   related.Step
 	each        *eachStep
 	onlySuccess bool // Of Func.
 }

@@ -3,9 +3,12 @@ package finalize
 import (
 	"context"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/safedelete/safedelete/finalize/internal/engine"
 	"github.com/safedelete/safedelete/finalize/internal/plan"
+	"github.com/safedelete/safedelete/finalize/internal/records"
 	"github.com/safedelete/safedelete/internal/object"
 )
 
@@ -26,8 +29,8 @@ func untypedWithContext[T client.Object, R any](fn func(context.Context, T) (R, 
 	return func(ctx context.Context, obj client.Object) (R, error) { return fn(ctx, obj.(T)) }
 }
 
-func inputRules[T client.Object](ignoreChanges func(T), conditionText bool) plan.InputRules {
-	rules := plan.InputRules{ConditionText: conditionText}
+func inputRules[T client.Object](ignoreChanges func(T)) plan.InputRules {
+	var rules plan.InputRules
 	if ignoreChanges != nil {
 		rules.Clear = func(obj plan.Object) { ignoreChanges(obj.(T)) }
 	}
@@ -49,4 +52,15 @@ func untypedCheck[T client.Object](check func(context.Context, T) error) func(co
 		return nil
 	}
 	return func(ctx context.Context, obj client.Object) error { return check(ctx, obj.(T)) }
+}
+
+// conditionsOf returns nil if the library keeps no conditions on the kind.
+func conditionsOf[T client.Object](list func(T) *[]metav1.Condition, set func(T, metav1.Condition)) records.ConditionAccess {
+	switch {
+	case list != nil:
+		return engine.ConditionList(untyped(list))
+	case set != nil:
+		return engine.ConditionSetter(func(obj client.Object, condition metav1.Condition) { set(obj.(T), condition) })
+	}
+	return nil
 }

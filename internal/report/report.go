@@ -43,9 +43,6 @@ type Recorder struct {
 	Events events.EventRecorder
 }
 
-// IsSet reports whether events go anywhere.
-func (r Recorder) IsSet() bool { return r.Core != nil || r.Events != nil }
-
 // Event records one event.
 func (r Recorder) Event(obj runtime.Object, eventType, reason, action, message string) {
 	const maxReason = 128

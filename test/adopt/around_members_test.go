@@ -120,7 +120,7 @@ func TestAroundMembers(t *testing.T) {
 		f.mustHold(f.pass(members[0]), finalize.ReasonWaitingForParent)
 		f.called()
 
-		f.mustRelease(f.teardown())
+		f.mustTearDown()
 		f.called("clean up a under p", "clean up b under p")
 		f.isGone(f.parent)
 		for _, member := range members {

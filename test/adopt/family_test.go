@@ -86,7 +86,7 @@ func (f *family) leave(member *widget) {
 // teardown reconciles the stored parent once.
 func (f *family) teardown() finalize.Outcome {
 	f.T.Helper()
-	return f.siblings.Teardown(f.ctx, testenv.Live(f.Kube, f.parent))
+	return f.siblings.TeardownFirst(f.ctx, testenv.Live(f.Kube, f.parent))
 }
 
 // removeParentByForce leaves the members orphans.
@@ -94,4 +94,13 @@ func (f *family) removeParentByForce() {
 	f.T.Helper()
 	f.Merge(f.parent, `{"metadata":{"finalizers":null}}`)
 	f.Remove(f.parent)
+}
+
+// mustTearDown runs a pass that must release the parent, and give its own controller another.
+func (f *family) mustTearDown() {
+	f.T.Helper()
+	out := f.teardown()
+	if result, err := out.Result(); !out.Released() || out.Proceed() || result.IsZero() || err != nil {
+		f.T.Fatalf("the pass ended with %q (%s), %v and %v, want a release", out.Reason(), out.Message(), result, err)
+	}
 }

@@ -2,13 +2,11 @@ package adopt_test
 
 import (
 	"context"
-	"slices"
 	"strings"
 	"testing"
 
 	"github.com/safedelete/safedelete/finalize"
 	"github.com/safedelete/safedelete/internal/testenv"
-	"github.com/safedelete/safedelete/internal/testkind"
 )
 
 // newZonedFamily has a network for all members, and the zones "east" and "west", which members name in their spec.
@@ -102,7 +100,7 @@ func TestSharedKeys(t *testing.T) {
 
 			f.cloud.Intercept(nil)
 			f.awaitRequeue(out)
-			f.mustRelease(f.teardown())
+			f.mustTearDown()
 			f.cloudHas()
 			f.isGone(f.parent)
 			for _, member := range members {
@@ -110,48 +108,4 @@ func TestSharedKeys(t *testing.T) {
 			}
 		})
 	}
-}
-
-func TestSharing(t *testing.T) {
-	t.Parallel()
-	f := newZonedFamily(t)
-	asker := f.addMember("asker", "east")
-	f.addMember("east-only", "east")
-	f.addMember("both", "east,west")
-	f.addMember("neither", "")
-	leaving := f.provisioned("leaving", "east")
-	f.Remove(leaving)
-	other := &parent{ObjectMeta: f.Meta("other")}
-	f.Add(other)
-	cousin := &widget{ObjectMeta: f.Meta("cousin"), Spec: testkind.Spec{Value: "east"}}
-	cousin.OwnerReferences = f.OwnerRef(other)
-	stray := &widget{ObjectMeta: f.Meta("stray"), Spec: testkind.Spec{Value: "east"}}
-	f.Add(cousin, stray)
-
-	for name, tt := range map[string]struct {
-		member *widget
-		key    string
-		want   []string
-	}{
-		"its own key":          {asker, "east", []string{"both", "east-only"}},
-		"another key":          {asker, "west", []string{"both"}},
-		"a key that none has":  {asker, "north", nil},
-		"the empty key":        {asker, "", nil},
-		"under another parent": {cousin, "east", nil},
-		"with no parent":       {stray, "east", nil},
-	} {
-		t.Run(name, func(t *testing.T) {
-			sharing, err := f.siblings.Sharing(f.ctx, tt.member, tt.key)
-			testenv.Must(t, err)
-			var names []string
-			for _, sibling := range sharing {
-				names = append(names, sibling.Name)
-			}
-			slices.Sort(names)
-			testenv.Equal(t, "the siblings", tt.want, names)
-		})
-	}
-
-	_, err := f.siblings.Sharing(f.ctx, nil, "east")
-	testenv.ErrorContains(t, err, "the object is nil")
 }

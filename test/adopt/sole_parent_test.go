@@ -28,7 +28,7 @@ func TestSoleParent(t *testing.T) {
 		f.Remove(f.parent)
 		f.mustHold(f.pass(member), finalize.ReasonWaitingForParent)
 
-		f.mustRelease(f.teardown())
+		f.mustTearDown()
 		testenv.Equal(t, "the deletes", []string{"unowned", "network"}, f.takeDeletes())
 		f.isGone(f.parent)
 		f.hasFinalizers(member)
@@ -77,7 +77,7 @@ func TestSoleParent(t *testing.T) {
 
 		f.Remove(second)
 		f.awaitRequeue(out)
-		f.mustRelease(f.teardown())
+		f.mustTearDown()
 		f.cloudHas()
 	})
 }

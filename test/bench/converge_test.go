@@ -138,7 +138,7 @@ func (f *cloudFamily) siblingsPass() teardownPass {
 	})
 	testenv.Must(f.T, err)
 	return func(ctx context.Context) (bool, time.Duration) {
-		out := siblings.Teardown(ctx, f.parent)
+		out := siblings.TeardownFirst(ctx, f.parent)
 		result, _ := out.Result()
 		return out.Released(), cmp.Or(result.RequeueAfter, time.Second) // An error has no delay of its own.
 	}

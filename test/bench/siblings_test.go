@@ -82,7 +82,7 @@ func (f *family) deleteInCloud(context.Context) error {
 
 func (f *family) teardown() time.Duration {
 	start := time.Now()
-	if out := f.siblings.Teardown(f.T.Context(), f.parent); !out.Released() {
+	if out := f.siblings.TeardownFirst(f.T.Context(), f.parent); !out.Released() {
 		f.T.Fatal(out.Message())
 	}
 	return time.Since(start)

@@ -19,10 +19,7 @@ import (
 
 func TestChangingObject(t *testing.T) {
 	t.Run("progress-conditions-release", testProgressConditionsRelease)
-	t.Run("churn-says-so", func(t *testing.T) {
-		t.Run("a status field", testChurnSaysSo)
-		t.Run("the times of conditions, if they are compared", testConditionTextCanBeCompared)
-	})
+	t.Run("churn-says-so", testChurnSaysSo)
 	t.Run("churn-can-be-ignored", func(t *testing.T) {
 		t.Run("at the release", testIgnoredChurnReleases)
 		t.Run("between polls", testIgnoredChurnKeepsProgress)
@@ -122,19 +119,6 @@ func testChurnSaysSo(t *testing.T) {
 	g.cloud.Intercept(nil)
 	g.mustRelease(w, 1)
 	g.cloudHas()
-}
-
-func testConditionTextCanBeCompared(t *testing.T) {
-	g := newGuarded(t)
-	g.cloud.Add("Network")
-	w := g.deleting("w")
-	g.config.CompareConditionText = true
-	g.startWith(g.reportingStep(w, "Network"))
-
-	for range 2 {
-		g.awaitRequeue(g.mustHold(w, "Requeued"))
-	}
-	g.mustHold(w, "ObjectChanging", "status.conditions")
 }
 
 // startIgnoringChurn starts a plan for which status.id is a heartbeat.

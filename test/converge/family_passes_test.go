@@ -16,7 +16,7 @@ func (f *family) teardown() finalize.Outcome {
 	f.awaitCache()
 	view := &parent{}
 	testenv.Must(f.T, f.cache.Get(f.ctx, client.ObjectKeyFromObject(f.parent), view))
-	return f.siblings.Teardown(f.process, view)
+	return f.siblings.TeardownFirst(f.process, view)
 }
 
 // heldTeardown runs a pass that must not release the parent, and moves the clock to the next.

@@ -3,6 +3,7 @@ package converge_test
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"testing"
 	"time"
@@ -85,8 +86,17 @@ func testOnceOutlivesCrash(t *testing.T) {
 }
 
 func testOnceIsStoredBeforeNextStep(t *testing.T) {
+	for name, outage := range map[string]error{
+		"the server is down":   apierrors.NewServiceUnavailable("etcd is down"),
+		"the write times out":  fmt.Errorf("Patch: %w", context.DeadlineExceeded),
+		"the write is aborted": fmt.Errorf("Patch: %w", context.Canceled),
+	} {
+		t.Run(name, func(t *testing.T) { testOnceWaitsForItsWrite(t, outage) })
+	}
+}
+
+func testOnceWaitsForItsWrite(t *testing.T, outage error) {
 	g := newGuarded(t)
-	var outage error = apierrors.NewServiceUnavailable("etcd is down")
 	g.config.Client = hookedPatcher{Client: g.Client, beforePatch: func() error { return outage }}
 	g.startDrainThenServer()
 	w := g.deleting("w")

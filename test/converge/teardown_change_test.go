@@ -210,7 +210,7 @@ func TestAListDoesNotServeAParentWithProvisioningInFlight(t *testing.T) {
 	f.siblings.ReconcileMember(f.process, f.members[0], func(context.Context, *parent, *widget) (reconcile.Result, error) {
 		f.Remove(other, f.parent)
 		f.awaitCache()
-		testenv.Equal(t, "the other parent is released", true, f.siblings.Teardown(f.process, testenv.Live(f.Kube, other)).Released())
+		testenv.Equal(t, "the other parent is released", true, f.siblings.TeardownFirst(f.process, testenv.Live(f.Kube, other)).Released())
 		f.Add(f.newMember(f.parent, 1)) // It stands for a member whose provisioning began before the deletion.
 		return reconcile.Result{}, nil
 	})

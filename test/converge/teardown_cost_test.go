@@ -78,7 +78,7 @@ func (f *family) tearDownTogether(count int, budget int64) int64 {
 	for i, p := range parents {
 		view := &parent{}
 		testenv.Must(f.T, f.cache.Get(f.ctx, client.ObjectKeyFromObject(p), view))
-		out := f.siblings.Teardown(f.process, view)
+		out := f.siblings.TeardownFirst(f.process, view)
 		if !out.Released() {
 			f.T.Fatalf("%s is held: %s", p.Name, out.Message())
 		}

@@ -65,6 +65,4 @@ var KnownFailures = []KnownFailure{
 	{"rebuilt-conditions-are-quiet", 5, "around,rebuilt-conditions", needs(trait.RebuiltConditions), shows(oracle.HotLoop)},
 	{"own-condition-is-quiet", 288, "around,own-condition", needs(trait.OwnCondition), shows(oracle.HotLoop)},
 	{"heartbeat-sets-the-pace", 4251, "attachment,heartbeat", needs(trait.Heartbeat), shows(oracle.HotLoop)},
-	{"interrupted-write-panics", 86, "several-objects,restart", nil, shows(oracle.Panic)},
-	{"interrupted-write-counts-as-stored", 643, "cluster,api-errors", needs(trait.APIErrors), shows(oracle.Leak)},
 }

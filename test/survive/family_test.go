@@ -95,5 +95,5 @@ func (f *family) reconcile(member *widget) finalize.Outcome {
 
 func (f *family) tearDown() finalize.Outcome {
 	f.T.Helper()
-	return f.settle(func() finalize.Outcome { return f.siblings.Teardown(f.ctx, testenv.Live(f.Kube, f.parent)) })
+	return f.settle(func() finalize.Outcome { return f.siblings.TeardownFirst(f.ctx, testenv.Live(f.Kube, f.parent)) })
 }

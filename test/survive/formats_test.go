@@ -15,9 +15,9 @@ import (
 )
 
 // addStored puts one of the literal objects on the server, and sets the clock to a second after it was made.
-func (p *provider) addStored(name string) *widget {
+func (p *provider) addStored(file, name string) *widget {
 	p.T.Helper()
-	data, err := os.ReadFile("testdata/format1.yaml")
+	data, err := os.ReadFile("testdata/" + file)
 	testenv.Must(p.T, err)
 	for document := range strings.SplitSeq(string(data), "\n---\n") {
 		stored := &widget{}
@@ -26,6 +26,11 @@ func (p *provider) addStored(name string) *widget {
 			continue
 		}
 		w := restoreIn(p.Kube, stored)
+		// What names the object's UID and namespace must name those that it has here.
+		here := strings.NewReplacer(string(stored.UID), string(w.UID), stored.Namespace, w.Namespace)
+		testenv.Must(p.T, yaml.UnmarshalStrict([]byte(here.Replace(document)), stored))
+		w.Annotations = stored.Annotations
+		testenv.Must(p.T, p.Update(p.ctx, w))
 		w.Status = stored.Status
 		testenv.Must(p.T, p.Status().Update(p.ctx, w))
 		if object.Deleting(stored) {
@@ -55,7 +60,7 @@ func TestObjectsOfFormat1AreDeleted(t *testing.T) {
 			account := "another account"
 			p.config.Account = func(context.Context, *widget) (string, error) { return account, nil }
 			p.start()
-			w := p.addStored(name)
+			w := p.addStored("format1.yaml", name)
 			intent, err := finalize.IntentOf(w)
 			testenv.Must(t, err)
 			testenv.Equal(t, "the intent", tt.intent, intent)
@@ -83,7 +88,7 @@ func TestARecordOfFormat1GainsItsPlace(t *testing.T) {
 	const token = "e4f2e8da-887f-4be9-a9ef-03d25a5120f8"
 	p := newProvider(t)
 	p.cloud.Add(token)
-	w := p.addStored("created")
+	w := p.addStored("format1.yaml", "created")
 	testenv.Equal(t, "proceeds", true, p.reconcile(w).Proceed())
 	testenv.Equal(t, "annotations", w.Annotations, testenv.Live(p.Kube, w).Annotations)
 
@@ -96,4 +101,56 @@ func TestARecordOfFormat1GainsItsPlace(t *testing.T) {
 	testenv.Contains(t, "the record", p.annotation(w, finalize.AnnotationCreate),
 		`{"version":1,"object":"created","namespace":"`+p.Namespace+`","kind":"Widget.test.example.com","token":"`+token+`"`,
 		`"server":{"started":"2026-12-25T19:10:08.446423286Z"}`)
+}
+
+func TestObjectsOfFormat2AreDeleted(t *testing.T) {
+	t.Parallel()
+	for name, token := range map[string]string{
+		"created": "690041dc-0c29-4332-a767-396a551ca994",
+		"wiped":   "27629bf5-210b-4d34-a5d4-6827e5490763", // Only its RecordsCopied condition has the token and the account.
+		"reset":   "",
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			p := newProvider(t)
+			account := "another account"
+			p.config.Account = func(context.Context, *widget) (string, error) { return account, nil }
+			p.start()
+			w := p.addStored("format2.yaml", name)
+			p.Remove(w)
+
+			if token != "" {
+				p.cloud.Add(token)
+				mustHold(t, p.reconcile(w), finalize.ReasonWrongAccount)
+				account = "account"
+				mustHold(t, p.guard.Guard(p.ctx, testenv.Live(p.Kube, w)), finalize.ReasonCreateWindow)
+			}
+			mustRelease(t, p.reconcile(w))
+			p.cloudHas()
+		})
+	}
+}
+
+func TestADeletionOfFormat2GoesOn(t *testing.T) {
+	t.Parallel()
+	for name, isReplaced := range map[string]bool{"as it is stored": false, "from the copy": true} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			p := newProvider(t)
+			detach := failing("detach")
+			detach.Deadline = 10 * time.Minute
+			p.startWith(finalize.Step{Name: "drain", Once: true, Delete: failing("drain").Delete}, detach)
+			w := p.addStored("format2.yaml", "draining")
+			if isReplaced {
+				p.Merge(w, `{"metadata":{"annotations":null}}`)
+			}
+
+			// The detach has been blocked since two minutes after the object was made.
+			p.clock.Sleep(10 * time.Minute)
+			mustHold(t, p.reconcile(w), finalize.ReasonStepFailed, `step "detach"`)
+			p.clock.Sleep(2 * time.Minute)
+			mustRelease(t, p.reconcile(w))
+			p.events.awaitOne(t, "left behind: detach (deadline)", "dce9876f-d205-411d-bcf0-dc9b7c5c0b8c")
+		})
+	}
 }

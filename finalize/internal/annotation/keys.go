@@ -8,7 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-// statePrefix is for what later releases store. This one ignores it, so that those can be rolled back.
+// statePrefix is for what later releases store. This one ignores it.
 const statePrefix = Prefix + "state-"
 
 var knownKeys = []string{DeletionPolicyKey, AbandonKey, CreateKey, AccountKey, ProgressKey}

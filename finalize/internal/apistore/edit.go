@@ -7,8 +7,6 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/util/wait"
-	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/safedelete/safedelete/errclass"
@@ -54,26 +52,23 @@ func (s *Store) EditStatus(ctx context.Context, view client.Object, change func(
 	})
 }
 
+// edit does not use client-go's RetryOnConflict, which returns nil if the write is cancelled or times out.
 func (s *Store) edit(ctx context.Context, view client.Object, change func(client.Object) error, save func(Write) error) (Write, error) {
-	var write Write
-	err := retry.RetryOnConflict(wait.Backoff{Steps: writeAttempts}, func() error {
+	for range writeAttempts {
 		live, err := s.Reload(ctx, view)
 		if err != nil {
-			return err
+			return Write{}, err
 		}
-		write = Write{Before: live, After: object.Copy(live)}
-		if err := change(write.After); err != nil {
-			return err
+		write := Write{Before: live, After: object.Copy(live)}
+		err = change(write.After)
+		if err == nil && !equality.Semantic.DeepEqual(write.Before, write.After) {
+			err = save(write)
 		}
-		if equality.Semantic.DeepEqual(write.Before, write.After) {
-			return nil
+		if !apierrors.IsConflict(err) {
+			return write, err
 		}
-		return save(write)
-	})
-	if apierrors.IsConflict(err) {
-		return Write{}, ErrChanged
 	}
-	return write, err
+	return Write{}, ErrChanged
 }
 
 func lockedPatch(before client.Object) client.Patch {

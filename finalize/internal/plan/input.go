@@ -26,8 +26,6 @@ type Object interface {
 type InputRules struct {
 	// Clear empties the fields that the author has left out. It may be nil.
 	Clear func(Object)
-	// ConditionText makes the times and messages of conditions count.
-	ConditionText bool
 	// ReadyIsOurs says that the library writes the Ready condition during a deletion.
 	ReadyIsOurs bool
 }
@@ -131,10 +129,8 @@ func (r InputRules) othersConditionsByType(conditions []any) map[string]any {
 		if slices.Contains(ourConditions, name) || r.ReadyIsOurs && name == capi.ReadyCondition {
 			continue
 		}
-		if !r.ConditionText {
-			for _, field := range conditionText {
-				delete(condition, field)
-			}
+		for _, field := range conditionText {
+			delete(condition, field)
 		}
 		if _, taken := byType[name]; taken || name == "" {
 			name = strconv.Itoa(i)

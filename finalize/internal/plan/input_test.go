@@ -31,11 +31,7 @@ func TestInput(t *testing.T) {
 		"our conditions": {change: func(w *widget) {
 			w.Status.Conditions = append([]metav1.Condition{{Type: "Deleting"}, {Type: "Paused"}}, w.Status.Conditions...)
 		}},
-		"a condition's text": {change: reword},
-		"a condition's text, if it counts": {
-			rules: plan.InputRules{ConditionText: true}, change: reword,
-			changed: []string{"status.conditions.Ready.lastTransitionTime", "status.conditions.Ready.message"},
-		},
+		"a condition's text":   {change: reword},
 		"a condition's reason": {change: func(w *widget) { w.Status.Conditions[0].Reason = "x" }, changed: []string{"status.conditions.Ready.reason"}},
 		"an ID and a label": {
 			change:  func(w *widget) { w.Status.ID, w.Labels = "i-1", map[string]string{"a": "b"} },

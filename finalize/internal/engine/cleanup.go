@@ -1,0 +1,251 @@
+package engine
+
+import (
+	"context"
+	"slices"
+
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/safedelete/safedelete/finalize/internal/annotation"
+	"github.com/safedelete/safedelete/finalize/internal/blocker"
+	"github.com/safedelete/safedelete/finalize/internal/plan"
+	"github.com/safedelete/safedelete/internal/capi"
+	"github.com/safedelete/safedelete/internal/clock"
+	"github.com/safedelete/safedelete/internal/object"
+	"github.com/safedelete/safedelete/internal/throttle"
+)
+
+// StepSource gives the steps of a cleanup, by one of its two functions. The zero value gives none.
+type StepSource struct {
+	Plan   PlanFunc
+	Around aroundFunc
+}
+
+// CleanupSpec says which plan to run, and in which setting. Only subject and memory are required.
+type CleanupSpec struct {
+	Subject *Subject
+	Memory  *CleanupMemory
+	Steps   StepSource
+	// ProgressNames is where the subject stores this plan's progress. Default: under the finalizer.
+	ProgressNames []string
+	// Inherited is the give-up policy of a related object.
+	Inherited plan.GiveUpPolicy
+	// IgnoreNamedSteps says that the subject's abandon annotation is about another plan.
+	IgnoreNamedSteps bool
+	// AcceptAnyNames says that it may be about this plan or another, as may that of alsoNamedBy.
+	AcceptAnyNames bool
+	AlsoNamedBy    plan.GiveUpPolicy
+	// rollback makes a cleanup that never gives up and stores nothing.
+	rollback bool
+	// KubernetesOnly is that of the plan.Options.
+	KubernetesOnly bool
+
+	// Parent is the subject's, if it has one. Its pause stops the cleanup too.
+	Parent *Subject
+	// users are members whose pause and account count for these, their shared, steps.
+	Users []*Subject
+	// BeforeDelete is one more look before each Delete. It may be nil.
+	BeforeDelete func(context.Context) blocker.List
+	// Quota overrides the subject's own.
+	Quota string
+
+	Slow *SlowCalls
+	// MemberName is the subject's name in a teardown.
+	MemberName string
+}
+
+// Cleanup is one pass's work on one plan for one object.
+type Cleanup struct {
+	Engine *Engine
+	Spec   CleanupSpec
+	GiveUp plan.GiveUpPolicy
+	// patience is set while the steps run.
+	patience *throttle.Patience
+
+	// notesUnfinished says that this is the own plan of a deleting object, whose finalizer someone may remove.
+	notesUnfinished bool
+	// working is the object of the author's function, in the around form.
+	working client.Object
+
+	// Complete says that a run has left nothing to do before the release.
+	Complete  bool
+	Abandoned []plan.AbandonedStep
+	// sawResource and asksKubernetes are those of the plan.Result.
+	SawResource, AsksKubernetes bool
+}
+
+// NewCleanup blocks if the subject's give-up policy cannot be used.
+func NewCleanup(ctx context.Context, spec CleanupSpec) (*Cleanup, blocker.List) {
+	e := spec.Subject.Engine
+	own, blockers := e.GiveUpPolicyOf(ctx, spec.Subject.Obj)
+	if blockers != nil {
+		return nil, blockers
+	}
+	if spec.IgnoreNamedSteps {
+		own = own.WithoutNamedSteps()
+	}
+	notesUnfinished := spec.ProgressNames == nil && object.Deleting(spec.Subject.Obj)
+	if spec.ProgressNames == nil {
+		spec.ProgressNames = e.Spec.Finalizer.All()
+	}
+	inputs := cleanupInputs{Object: e.Spec.Input.Digest(spec.Subject.Obj), generation: spec.Subject.Obj.GetGeneration()}
+	if spec.Parent != nil {
+		inputs.parentSpec = spec.Parent.Engine.Spec.Input.SpecDigest(spec.Parent.Obj)
+	}
+	spec.Memory.startPass(clock.Now(ctx), inputs)
+
+	giveUp := own.Inherit(spec.Inherited)
+	if spec.AcceptAnyNames {
+		giveUp = giveUp.WithNamedStepsOf(spec.AlsoNamedBy)
+	}
+	if spec.rollback && giveUp.SkipAllCause != "" {
+		return nil, blocker.Waiting(blocker.ReasonWaiting, "the deletion policy is retain, so nothing is rolled back")
+	}
+	if spec.rollback {
+		giveUp = plan.GiveUpPolicy{}
+	}
+	return &Cleanup{Engine: e, Spec: spec, GiveUp: giveUp, notesUnfinished: notesUnfinished}, nil
+}
+
+// Run asks for the steps and runs them.
+func (c *Cleanup) Run(ctx context.Context) blocker.List {
+	if blockers := c.WaitOutChurn(ctx); blockers != nil {
+		return blockers
+	}
+	c.CorrectPausedCondition(ctx)
+	if c.GiveUp.SkipAllCause != "" {
+		c.abandonWithoutRunning(ctx)
+		return nil
+	}
+	opts, blockers := c.runOptions(ctx)
+	if blockers != nil {
+		return blockers
+	}
+	blockers = c.checkAccounts(ctx)
+	if blockers != nil {
+		return c.holdOrAbandonAll(ctx, blockers)
+	}
+	if c.Spec.Steps.Around != nil {
+		return c.runAround(ctx, opts)
+	}
+	authored, blockers := c.callPlan(ctx)
+	if blockers != nil {
+		return c.holdOrAbandonAll(ctx, blockers)
+	}
+	return c.bindAndRun(ctx, authored, opts)
+}
+
+func (c *Cleanup) bindAndRun(ctx context.Context, authored StepsFor, opts plan.Options) blocker.List {
+	steps, blockers := c.bind(authored)
+	if blockers != nil {
+		return c.holdOrAbandonAll(ctx, blockers)
+	}
+	if blockers := c.CheckNamedSteps(steps); blockers != nil {
+		return blockers
+	}
+	if blockers := c.claimNamedSteps(ctx, steps, opts.Stored); blockers != nil {
+		return blockers
+	}
+	blockers = c.runSteps(ctx, steps, opts)
+	return c.mentionUnknownName(steps, blockers)
+}
+
+func (c *Cleanup) runOptions(ctx context.Context) (plan.Options, blocker.List) {
+	obj := c.Spec.Subject.snapshot().Obj
+	window, blockers := c.Engine.CreateWindowOf(ctx, obj)
+	if blockers != nil {
+		return plan.Options{}, blockers
+	}
+	stored, err := annotation.ReadProgress(obj, c.Spec.ProgressNames)
+	if err != nil {
+		return plan.Options{}, blocker.Invalid(blocker.ReasonInvalidValue, err)
+	}
+	return plan.Options{
+		Host:           stepHost{cleanup: c},
+		Classifier:     c.Engine.Settings.Policy.Classifier,
+		Timeout:        c.Engine.Settings.Timeout,
+		CreateWindow:   window,
+		GiveUp:         c.GiveUp,
+		Stored:         stored,
+		Plain:          c.Spec.rollback,
+		KubernetesOnly: c.Spec.KubernetesOnly,
+	}, nil
+}
+
+// runSteps believes what the steps found only if the account is still the right
+// one afterwards, since the credentials may have changed before they were made.
+func (c *Cleanup) runSteps(ctx context.Context, steps []plan.Step, opts plan.Options) blocker.List {
+	remembered := c.Spec.Memory
+	if c.Spec.Subject.Obj.GetUID() != "" { // A unit test on the fake client should not sleep.
+		c.patience = c.Engine.Settings.Waits.Begin(&remembered.refusals, c.quota(ctx), opts.Classifier)
+	}
+	opts.Memory, opts.Patience = remembered.steps, c.patience
+	result := plan.Run(ctx, steps, opts)
+	defer c.patience.End(result.Passed)
+	c.SawResource, c.AsksKubernetes = result.SawResource, result.AsksKubernetes
+	for _, failure := range result.Failures {
+		c.Engine.Reporter.StepFailed(failure.Step, failure.Class.String())
+	}
+
+	if c.notesUnfinished && result.Unfinished != nil {
+		c.noteUnfinished(ctx, result.Unfinished)
+	}
+
+	var wrongAccount blocker.List
+	if result.Blockers == nil || result.Learned {
+		wrongAccount = c.checkAccounts(ctx)
+	}
+	if wrongAccount == nil {
+		remembered.steps = result.Memory
+	} else {
+		remembered.steps.VoidLastLook()
+	}
+	if result.Blockers != nil {
+		return result.Blockers
+	}
+	if wrongAccount != nil {
+		return c.holdOrAbandonAll(ctx, wrongAccount)
+	}
+
+	blockers, unplanned := opts.CreateWindow.CheckUnplanned(steps, c.GiveUp)
+	c.Abandoned = slices.Concat(result.Abandoned, unplanned)
+	c.Complete = blockers == nil
+	return blockers
+}
+
+// noteUnfinished names all if every step is done, since whatever still holds the object may be a resource.
+func (c *Cleanup) noteUnfinished(ctx context.Context, steps []string) {
+	if len(steps) == 0 {
+		steps = []string{annotation.AllSteps}
+	}
+	c.Engine.Reporter.NoteUnfinished(ctx, c.Spec.Subject.Obj, steps)
+}
+
+// CorrectPausedCondition comes before the first step, which may take minutes,
+// and before the plan, which thus gets a version that it can save.
+func (c *Cleanup) CorrectPausedCondition(ctx context.Context) {
+	if c.Engine.Conditions.IsTrue(c.Spec.Subject.snapshot().Obj, capi.PausedCondition) {
+		c.Spec.Subject.saveRunningCondition(ctx, "the cleanup is running")
+	}
+}
+
+// abandonWithoutRunning asks for the plan only to name what is left behind.
+func (c *Cleanup) abandonWithoutRunning(ctx context.Context) {
+	steps, blockers := c.PlanSteps(ctx)
+	c.Abandoned = plan.AbandonEach(steps, c.GiveUp.SkipAllCause)
+	if blockers != nil || c.Spec.Steps.Around != nil { // That function might do more than name steps.
+		c.Abandoned = plan.AbandonUnknown(c.GiveUp.SkipAllCause)
+	}
+	c.Complete = true
+}
+
+// holdOrAbandonAll is for blockers that concern the whole plan. A policy that
+// gives up on any step goes past them, unless they are a shutdown or a typing mistake.
+func (c *Cleanup) holdOrAbandonAll(ctx context.Context, blockers blocker.List) blocker.List {
+	if c.GiveUp.AnyStepCause == "" || ctx.Err() != nil || blockers[0].Reason == blocker.ReasonInvalidValue {
+		return blockers
+	}
+	c.Abandoned = plan.AbandonUnknown(c.GiveUp.AnyStepCause)
+	c.Complete = true
+	return nil
+}

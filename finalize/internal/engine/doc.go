@@ -1,0 +1,15 @@
+// Package engine is one pass over one object. It may read and write that object,
+// call the author's functions and report. It knows of no other kind: packages
+// siblings and related build on it for those.
+//
+// A pass is a sequence of stages. A stage returns blockers, which say why the pass
+// stops and when to come back, or nil to let the next stage run. Start at passes.go:
+//
+//	an object that stays:    check, EnsureFinalizer    provision.go
+//	an object that goes:     LoadForCleanup            deletion.go
+//	                         Cleanup.Run               cleanup.go
+//	                         Cleanup.Release           release.go
+//	either way, at the end:  End                       outcome.go
+//
+// What retain, abandon and deadlines mean for one object is decided in giveup.go.
+package engine

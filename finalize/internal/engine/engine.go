@@ -1,0 +1,156 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
+
+	"github.com/safedelete/safedelete/finalize/internal/apistore"
+	"github.com/safedelete/safedelete/finalize/internal/blocker"
+	"github.com/safedelete/safedelete/finalize/internal/memory"
+	"github.com/safedelete/safedelete/finalize/internal/plan"
+	"github.com/safedelete/safedelete/finalize/internal/records"
+	"github.com/safedelete/safedelete/finalize/internal/telemetry"
+	"github.com/safedelete/safedelete/internal/report"
+	"github.com/safedelete/safedelete/internal/throttle"
+	"github.com/safedelete/safedelete/pause"
+	"github.com/safedelete/safedelete/retry"
+)
+
+// Engine keeps one finalizer on one kind of object. A Finalizer has one. Siblings
+// and Hold each add one, for the parents and for the dependencies.
+type Engine struct {
+	Spec     Spec
+	Settings Settings
+
+	Conditions conditionWriter
+	Pauses     pauses
+	Records    *records.Keeper
+	Reporter   *telemetry.Reporter
+	Watches    *watches
+	memory     *memory.Table[Memory]
+
+	// NewHold and NewSiblings set these, at set-up.
+	Holds []dependency
+	// Parents is the engine of the objects' parents, if they have any.
+	Parents *Engine
+	// AlsoForget frees what is remembered of an object's cleanup outside the engine.
+	AlsoForget func(types.UID)
+}
+
+// dependency is something that a cleanup will need, such as a Secret.
+type dependency interface {
+	// Acquire keeps it for user, or returns why it cannot.
+	Acquire(ctx context.Context, user client.Object) error
+	// HeldFor returns the finalizer that keeps it for user, and its key, if user has one.
+	HeldFor(user client.Object) (finalizer string, key client.ObjectKey, found bool)
+}
+
+// Settings are those of a Finalizer that also apply to its parents and dependencies.
+type Settings struct {
+	Store         *apistore.Store
+	Policy        retry.Policy
+	Recorder      report.Recorder
+	Throttle      *throttle.Quotas
+	Waits         *throttle.Waits
+	Timeout       time.Duration
+	Deadline      time.Duration
+	IgnoreCluster bool
+}
+
+// Spec is what is particular to one engine. Only kind and finalizer are required.
+type Spec struct {
+	Kind      apistore.Kind
+	kindName  string // With its group. newEngine sets it.
+	Finalizer apistore.FinalizerNames
+	Pause     *pause.Checker
+
+	Plan           PlanFunc
+	Input          plan.InputRules
+	Conditions     records.ConditionAccess
+	MarkNotReady   bool
+	Filter         predicate.Predicate
+	Account        func(context.Context, client.Object) (string, error)
+	DeletionPolicy func(client.Object) string
+	CreateWindow   time.Duration
+	SamePass       bool
+	// GuardsNoResources says that nothing is left behind if the finalizer is removed by force.
+	GuardsNoResources bool
+	// SpansNamespaces says that objects in other namespaces may relate to one of these.
+	SpansNamespaces bool
+	LateFinalizer   bool
+	Precondition    func(context.Context, client.Object) error
+}
+
+// PlanFunc is a function of the author's that gives the steps for an object.
+type PlanFunc func(context.Context, client.Object) (StepsFor, error)
+
+// New returns an error if the finalizer cannot be used on the kind.
+func New(settings Settings, spec Spec) (*Engine, error) {
+	if err := spec.Kind.CheckFinalizerName(spec.Finalizer.Current); err != nil {
+		return nil, err
+	}
+	if spec.Pause == nil {
+		checker, err := settings.Store.DefaultPauseChecker(settings.IgnoreCluster)
+		if err != nil {
+			return nil, err
+		}
+		spec.Pause = checker
+	}
+	spec.kindName = spec.Kind.GVK.GroupKind().String()
+	spec.Input.ReadyIsOurs = spec.MarkNotReady
+
+	e := &Engine{Spec: spec, Settings: settings, memory: memory.NewTable[Memory](ForgetAfter)}
+	e.Pauses = pauses{Checker: spec.Pause, classifier: settings.Policy.Classifier}
+	e.Conditions = conditionWriter{access: spec.Conditions, markNotReady: spec.MarkNotReady, store: settings.Store, pauses: e.Pauses}
+	e.Records = records.NewKeeper(settings.Store, spec.kindName, spec.Conditions, e.Pauses.IsActive, e.APIErrorOrGone)
+	e.Reporter = telemetry.NewReporter(spec.Kind.GVK.GroupKind(), spec.Finalizer.Current, settings.Recorder)
+	e.Watches = &watches{engine: e}
+	return e, nil
+}
+
+// SpecForRelatedKind begins the spec of a finalizer on the parents or the dependencies of base's objects.
+func SpecForRelatedKind[T client.Object](base *Engine, finalizer string, like T) (Spec, error) {
+	if err := apistore.ValidateFinalizerName(finalizer); err != nil {
+		return Spec{}, fmt.Errorf("Name: %w", err)
+	}
+	kind, err := apistore.KindOf(base.Settings.Store, like)
+	if err != nil {
+		return Spec{}, err
+	}
+	sameKind := kind.GVK.GroupKind() == base.Spec.Kind.GVK.GroupKind()
+	if sameKind && base.Spec.Finalizer.Has(finalizer) {
+		return Spec{}, fmt.Errorf("both objects are of kind %s, so Name must differ from %q", kind.Name(), finalizer)
+	}
+	names := apistore.FinalizerNames{Current: finalizer}
+	if finalizer == base.Spec.Finalizer.Current {
+		names = base.Spec.Finalizer // With its former names.
+	}
+	return Spec{Kind: kind, Finalizer: names}, nil
+}
+
+// HasFinalizer reports whether obj has the engine's finalizer, under any of its names.
+func (e *Engine) HasFinalizer(obj client.Object) bool { return e.Spec.Finalizer.PresentOn(obj) }
+
+// BlockedBy describes an error from the author's code or from a server.
+func (e *Engine) BlockedBy(reason, during string, err error) blocker.List {
+	return blocker.FromError(e.Settings.Policy.Classifier, reason, during, err)
+}
+
+// APIError describes a failed request to the API server.
+func (e *Engine) APIError(during string, err error) blocker.List {
+	return e.BlockedBy(blocker.ReasonAPIError, during, err)
+}
+
+// APIErrorOrGone is APIError for a request about the pass's own object, which may show that it is gone.
+func (e *Engine) APIErrorOrGone(during string, err error) blocker.List {
+	if errors.Is(err, apistore.ErrGone) {
+		return blocker.Gone()
+	}
+	return e.APIError(during, err)
+}

@@ -1,0 +1,143 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/safedelete/safedelete/finalize/internal/annotation"
+	"github.com/safedelete/safedelete/finalize/internal/blocker"
+	"github.com/safedelete/safedelete/internal/clock"
+	"github.com/safedelete/safedelete/internal/throttle"
+	"github.com/safedelete/safedelete/internal/waiting"
+)
+
+// stepHost is the plan.Host of a cleanup.
+type stepHost struct{ cleanup *Cleanup }
+
+func (h stepHost) BeforeDelete(ctx context.Context) blocker.List {
+	if blockers := h.cleanup.Spec.Subject.checkStillActive(ctx); blockers != nil {
+		return blockers
+	}
+	blockers := h.cleanup.checkRelatedStillActive(ctx)
+	if blockers != nil || h.cleanup.Spec.BeforeDelete == nil {
+		return blockers
+	}
+	return h.cleanup.Spec.BeforeDelete(ctx)
+}
+
+func (h stepHost) WithinQuota(ctx context.Context, attempt func(context.Context) error) error {
+	c := h.cleanup
+	return c.Engine.Settings.Throttle.Do(ctx, c.throttledCall(c.quota(ctx)), attempt)
+}
+
+func (h stepHost) StepStarted(ctx context.Context, step string) (ended func()) {
+	return h.cleanup.Spec.Slow.watch(ctx, h.cleanup.Spec.MemberName, step)
+}
+
+func (h stepHost) StoreDone(ctx context.Context, step string) blocker.List {
+	c := h.cleanup
+	if blockers := c.checkAccounts(ctx); blockers != nil {
+		return blockers
+	}
+	return c.editProgress(ctx, func(p *annotation.Progress) { p.SetDone(step) })
+}
+
+func (h stepHost) StoreBlocked(ctx context.Context, step string) blocker.List {
+	c, now := h.cleanup, clock.Now(ctx)
+	return c.editProgress(ctx, func(p *annotation.Progress) { p.SetBlocked(step, now) })
+}
+
+func (h stepHost) StoreUnblocked(ctx context.Context, step string) blocker.List {
+	return h.cleanup.editProgress(ctx, func(p *annotation.Progress) { p.SetUnblocked(step) })
+}
+
+func (c *Cleanup) editProgress(ctx context.Context, change func(*annotation.Progress)) blocker.List {
+	write, blockers := c.Spec.Subject.EditProgress(ctx, c.Spec.ProgressNames, change)
+	if blockers == nil && c.working != nil {
+		c.Engine.Records.Share(write, c.working)
+	}
+	return blockers
+}
+
+// checkRelatedStillActive looks at a member's parent, or at the users of shared steps.
+func (c *Cleanup) checkRelatedStillActive(ctx context.Context) blocker.List {
+	related := c.Spec.Users
+	if c.Spec.Parent != nil {
+		related = []*Subject{c.Spec.Parent}
+	}
+	for _, other := range related {
+		name := other.Engine.Spec.Kind.Name() + " " + other.Obj.GetName()
+		blockers := other.checkStillActive(ctx)
+		if blockers.IsGone() {
+			return blocker.Again(name + " is gone, or has lost its finalizer")
+		}
+		if blockers != nil {
+			return blockers.About(name)
+		}
+	}
+	return nil
+}
+
+// checkAccounts blocks if the credentials of the subject, or of a user of its
+// shared steps, lead to another account than the one recorded.
+func (c *Cleanup) checkAccounts(ctx context.Context) blocker.List {
+	for _, s := range append([]*Subject{c.Spec.Subject}, c.Spec.Users...) {
+		if !s.Engine.ChecksAccountOf(s.Obj) {
+			continue
+		}
+		recorded := s.Obj.GetAnnotations()[annotation.AccountKey]
+		account, blockers := s.Engine.verifiedAccount(ctx, s.Obj, func(ctx context.Context, ask func(context.Context) error) error {
+			if c.patience.IsServed() {
+				return c.patience.Do(ctx, func() error { return ask(ctx) })
+			}
+			return c.withinQuotaUnlessGivingUp(ctx, "checks of "+recorded, ask)
+		})
+		if blockers != nil {
+			return blockers
+		}
+		if s == c.Spec.Subject {
+			c.Spec.Memory.Quota = account
+		}
+	}
+	return nil
+}
+
+// quota returns what the cloud counts the subject's calls by: its account, or else its namespace.
+func (c *Cleanup) quota(ctx context.Context) string {
+	remembered, obj := c.Spec.Memory, c.Spec.Subject.Obj
+	if c.Spec.Quota != "" {
+		return c.Spec.Quota
+	}
+	if remembered.Quota == "" && c.Engine.Spec.Account != nil && c.GiveUp.SkipAllCause == "" {
+		remembered.Quota, _ = c.Engine.askForAccount(ctx, obj) // With no account recorded, a failure blocks nothing.
+	}
+	if remembered.Quota == "" {
+		remembered.Quota = obj.GetNamespace()
+	}
+	return remembered.Quota
+}
+
+func (c *Cleanup) throttledCall(quota string) throttle.Call {
+	return c.Engine.ThrottledCall(quota, client.ObjectKeyFromObject(c.Spec.Subject.Obj))
+}
+
+// withinQuotaUnlessGivingUp is for calls about the whole plan, whose wait would otherwise be given up on.
+func (c *Cleanup) withinQuotaUnlessGivingUp(ctx context.Context, quota string, call func(context.Context) error) error {
+	if c.GiveUp.CauseForAll() != "" {
+		return call(ctx)
+	}
+	return c.Engine.Settings.Throttle.Do(ctx, c.throttledCall(quota), call)
+}
+
+// ThrottledCall describes a call on behalf of one of the engine's objects.
+func (e *Engine) ThrottledCall(quota string, caller client.ObjectKey) throttle.Call {
+	policy := e.Settings.Policy
+	return throttle.Call{
+		Quota:      quota,
+		Caller:     e.Spec.Kind.Name() + " " + caller.String(),
+		Classifier: policy.Classifier,
+		FirstDelay: cmp.Or(policy.Poll, waiting.DefaultPoll),
+	}
+}

@@ -1,0 +1,126 @@
+package engine
+
+import (
+	"context"
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/safedelete/safedelete/finalize/internal/annotation"
+	"github.com/safedelete/safedelete/finalize/internal/blocker"
+	"github.com/safedelete/safedelete/finalize/internal/plan"
+	"github.com/safedelete/safedelete/internal/clock"
+	"github.com/safedelete/safedelete/internal/object"
+	"github.com/safedelete/safedelete/internal/throttle"
+)
+
+// ForgetAfter frees the memory of an object that someone else has removed.
+// A held object comes round sooner, even under the stock rate limiter.
+const ForgetAfter = 30 * time.Minute
+
+// Memory is what the passes of one deletion leave for each other.
+// Losing it costs time, never safety.
+type Memory struct {
+	Own CleanupMemory
+	// shownSlow has the steps that the condition has shown as slow.
+	shownSlow []string
+}
+
+// CleanupMemory is the progress of one plan on one object.
+type CleanupMemory struct {
+	Inputs cleanupInputs
+	steps  plan.Memory
+	// refusals is how far the plan has got against the cloud's refusals.
+	refusals throttle.History
+	// listedAt is when the Dependents steps last forgot what they wait for.
+	listedAt time.Time
+	// Quota is empty until it is known.
+	Quota string
+	// remaining has what each Dependents step waits for, by the step's name.
+	remaining []*RemainingDependents
+	// churn is nil until a release has lost to one.
+	churn *churn
+}
+
+// cleanupInputs are all that a plan is made from.
+type cleanupInputs struct {
+	Object, parentSpec plan.Digest
+	generation         int64
+}
+
+// startPass forgets what depends on the inputs, if those have changed. The IDs
+// that are gone stay, or a heartbeat would keep a long list from ever ending.
+func (m *CleanupMemory) startPass(now time.Time, inputs cleanupInputs) {
+	if inputs.generation != m.Inputs.generation || inputs.parentSpec != m.Inputs.parentSpec {
+		m.steps.VoidLastLook() // The same ID may be another resource in another region.
+	}
+	if inputs != m.Inputs {
+		m.steps.NoteNewInput()
+		m.Quota = ""
+	}
+	if inputs != m.Inputs || now.Sub(m.listedAt) > plan.StaleAfter {
+		m.remaining, m.listedAt = nil, now
+	}
+	m.Inputs = inputs
+}
+
+// remainingFor returns the entry of a Dependents step, which it makes if need be.
+func (m *CleanupMemory) remainingFor(step string) *RemainingDependents {
+	for _, remaining := range m.remaining {
+		if remaining.step == step {
+			return remaining
+		}
+	}
+	remaining := &RemainingDependents{step: step}
+	m.remaining = append(m.remaining, remaining)
+	return remaining
+}
+
+// DeletionPass runs a pass that sets out to release obj. It keeps the memory only
+// if the object is still blocked, and ends the contexts of the author's calls.
+func (e *Engine) DeletionPass(ctx context.Context, obj client.Object, pass func(context.Context, *Memory) blocker.List) blocker.List {
+	ctx, endPass := context.WithCancel(ctx)
+	defer endPass()
+	remembered := e.memory.Take(clock.Now(ctx), obj.GetUID())
+	blockers := pass(ctx, remembered)
+	if blockers != nil && !blockers.IsGone() {
+		e.memory.Put(clock.Now(ctx), obj.GetUID(), remembered)
+	}
+	return blockers
+}
+
+// ForgetCleanup frees what is remembered of an object's cleanup.
+func (e *Engine) ForgetCleanup(uid types.UID) {
+	e.memory.Forget(uid)
+	if e.AlsoForget != nil {
+		e.AlsoForget(uid)
+	}
+}
+
+// ForgetProgress drops what is stored about an earlier cleanup of an object
+// that is about to be provisioned again. It reports whether it wrote to the object.
+func (e *Engine) ForgetProgress(ctx context.Context, obj client.Object) (wrote bool, err error) {
+	if _, found := obj.GetAnnotations()[annotation.ProgressKey]; !found {
+		return false, nil
+	}
+	names := e.Spec.Finalizer.All()
+	cleared := annotation.ClearProgress(object.Copy(obj), names)
+	if !cleared {
+		return false, nil
+	}
+	_, err = e.Records.Edit(ctx, obj, func(live client.Object) error {
+		annotation.ClearProgress(live, names)
+		return nil
+	})
+	return true, err
+}
+
+// ProgressNamesFor is where a member stores the progress of another plan than its own.
+func (e *Engine) ProgressNamesFor(otherPlan string) []string {
+	names := e.Spec.Finalizer.All()
+	for i := range names {
+		names[i] += "#" + otherPlan
+	}
+	return names
+}

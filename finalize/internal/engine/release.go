@@ -1,0 +1,90 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/safedelete/safedelete/finalize/internal/apistore"
+	"github.com/safedelete/safedelete/finalize/internal/blocker"
+	"github.com/safedelete/safedelete/finalize/internal/plan"
+)
+
+const removingFinalizer = "removing the finalizer"
+
+// Release removes the finalizer from the subject of a complete cleanup. Also
+// names what other cleanups have left behind for it.
+func (c *Cleanup) Release(ctx context.Context, also ...plan.AbandonedStep) blocker.List {
+	if !c.Complete {
+		return blocker.Again("the cleanup is not complete")
+	}
+	if blockers := c.Spec.Subject.checkClusterStillActive(ctx); blockers != nil {
+		return blockers
+	}
+	if c.Spec.Parent != nil {
+		if blockers := c.checkRelatedStillActive(ctx); blockers != nil {
+			return blockers
+		}
+	}
+	abandoned := slices.Concat(c.Abandoned, also)
+	lostTo, blockers := c.Spec.Subject.Release(ctx, abandoned)
+	if lostTo == nil {
+		return blockers
+	}
+	blockers = c.CountLoss(ctx, lostTo, blockers)
+	if blockers != nil {
+		return blockers
+	}
+	return c.releaseDespiteChanges(ctx, abandoned)
+}
+
+// Release removes the finalizer from the version that was cleaned, or from a
+// later one that would have given the same plan. If it loses to other writers,
+// it also returns the newest version that it saw.
+func (s *Subject) Release(ctx context.Context, abandoned []plan.AbandonedStep) (lostTo client.Object, _ blocker.List) {
+	e := s.Engine
+	if err := ctx.Err(); err != nil {
+		return nil, e.APIError(removingFinalizer, err)
+	}
+	e.reportAbandoned(ctx, s.Obj, abandoned) // After the release there may be no second chance.
+
+	ended := e.Watches.expectRelease(ctx, s.Obj)
+	var newest client.Object
+	stored, err := e.Settings.Store.RemoveFinalizer(ctx, s.newestWithSameInput(), e.Spec.Finalizer, func(live client.Object) bool {
+		newest = live
+		return s.isCovered(live)
+	})
+	ended(err)
+	if errors.Is(err, apistore.ErrChanged) {
+		return newest, e.APIError(removingFinalizer, err)
+	}
+	if err != nil {
+		return nil, e.APIError(removingFinalizer, err)
+	}
+	s.noteReleased(ctx, stored)
+	return nil, nil
+}
+
+// isCovered reports whether the subject's cleanup also covers a newer version of it.
+func (s *Subject) isCovered(newer client.Object) bool {
+	input := s.Engine.Spec.Input
+	if !s.Engine.Pauses.IsActive(newer) {
+		return false
+	}
+	if s.OwnWrites != nil {
+		return input.Covers(*s.OwnWrites, newer)
+	}
+	return input.Same(s.Obj, newer)
+}
+
+// noteReleased takes what is stored after the release, which is nil if the object is gone.
+func (s *Subject) noteReleased(ctx context.Context, stored client.Object) {
+	s.Engine.Reporter.Released(ctx, s.Obj)
+	s.Engine.ForgetCleanup(s.Obj.GetUID())
+	s.Engine.Records.Forget(s.Obj.GetUID())
+	if stored != nil {
+		s.Engine.Conditions.saveCompleted(ctx, Snapshot{Obj: stored, pause: s.snapshot().pause})
+	}
+}

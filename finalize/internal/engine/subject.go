@@ -1,0 +1,173 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/safedelete/safedelete/finalize/internal/annotation"
+	"github.com/safedelete/safedelete/finalize/internal/apistore"
+	"github.com/safedelete/safedelete/finalize/internal/blocker"
+	"github.com/safedelete/safedelete/finalize/internal/keylock"
+	"github.com/safedelete/safedelete/finalize/internal/plan"
+	"github.com/safedelete/safedelete/internal/clock"
+	"github.com/safedelete/safedelete/internal/object"
+	"github.com/safedelete/safedelete/pause"
+)
+
+// liveLookLasts is how long a pass trusts what a live read said about a pause.
+const liveLookLasts = time.Second
+
+// Subject is an object that a pass has read live, in order to clean it up or
+// release it. The members of a teardown share their parent's, so it is safe for
+// concurrent use.
+type Subject struct {
+	Engine *Engine
+	// Obj is the version that plans are made from, and that fences the release.
+	Obj client.Object
+
+	// OwnWrites is set once the author's function of the around form has returned.
+	OwnWrites *plan.OwnWrites
+
+	mu keylock.Mutex
+	// latest is the newest version that this pass has read or written.
+	latest   client.Object
+	pause    pause.State
+	lookedAt time.Time
+	// stopped is set for good once the object is seen paused or gone.
+	stopped blocker.List
+}
+
+func newSubject(e *Engine, obj client.Object, state pause.State, readAt time.Time) *Subject {
+	return &Subject{Engine: e, Obj: obj, latest: obj, pause: state, lookedAt: readAt}
+}
+
+func (s *Subject) snapshot() Snapshot {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return Snapshot{Obj: s.latest, pause: s.pause}
+}
+
+// NoteWritten takes in the reply to a write of this pass's own.
+func (s *Subject) NoteWritten(stored client.Object) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.latest = stored
+}
+
+// StoppedBy returns the pause or the removal that a look has found, if one has.
+func (s *Subject) StoppedBy() blocker.List {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.stopped
+}
+
+// checkStillActive blocks if the object has been paused since it was read. It
+// looks in the cache, and live if the last live look is too old.
+func (s *Subject) checkStillActive(ctx context.Context) blocker.List {
+	return s.lookAgain(ctx, true)
+}
+
+// checkClusterStillActive is checkStillActive before a release, whose own
+// fence covers the object itself.
+func (s *Subject) checkClusterStillActive(ctx context.Context) blocker.List {
+	return s.lookAgain(ctx, false)
+}
+
+func (s *Subject) lookAgain(ctx context.Context, reread bool) blocker.List {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.stopped != nil {
+		return s.stopped
+	}
+	cacheShowsPause := s.cacheShowsPause(ctx, reread)
+	if cacheShowsPause || clock.Now(ctx).Sub(s.lookedAt) > liveLookLasts {
+		if blockers := s.lookLive(ctx, reread); blockers != nil {
+			return blockers
+		}
+	}
+	if cacheShowsPause {
+		return blocker.Again("the cache is behind")
+	}
+	return nil
+}
+
+// cacheShowsPause is false if the cache fails or lacks the object: the live look covers that.
+func (s *Subject) cacheShowsPause(ctx context.Context, reread bool) bool {
+	obj := s.latest
+	if reread {
+		cached := object.Blank(obj)
+		err := s.Engine.Settings.Store.GetCached(ctx, client.ObjectKeyFromObject(obj), cached)
+		if err == nil && cached.GetUID() == obj.GetUID() {
+			obj = cached
+		}
+	}
+	return s.Engine.Pauses.SeemsPaused(ctx, obj)
+}
+
+func (s *Subject) lookLive(ctx context.Context, reread bool) blocker.List {
+	e, began := s.Engine, clock.Now(ctx)
+	if reread {
+		live, err := e.Settings.Store.Reload(ctx, s.Obj)
+		if errors.Is(err, apistore.ErrGone) || err == nil && e.HasFinalizer(s.Obj) && !e.HasFinalizer(live) {
+			s.stopped = blocker.Gone()
+			return s.stopped
+		}
+		if err != nil {
+			return e.APIError("reading the object", err)
+		}
+		s.latest = live
+	}
+	state, err := e.Pauses.Checker.CheckLive(ctx, s.latest)
+	if err != nil {
+		return e.Pauses.CheckFailed("checking for a pause", err)
+	}
+	s.pause = state
+	if !state.CanCleanUp() {
+		s.stopped = e.Pauses.BlockedBy(ctx, s.latest, state)
+		return s.stopped
+	}
+	if reread {
+		s.lookedAt = began
+	}
+	return nil
+}
+
+// SaveBlockedCondition makes the object say what it waits for, and returns the blockers.
+func (s *Subject) SaveBlockedCondition(ctx context.Context, blockers blocker.List) blocker.List {
+	return s.Engine.Conditions.SaveBlocked(ctx, s.snapshot(), blockers)
+}
+
+// saveRunningCondition says that the cleanup is at work, in the middle of a pass.
+func (s *Subject) saveRunningCondition(ctx context.Context, message string) {
+	stored := s.Engine.Conditions.tryWrite(ctx, s.snapshot(), deletionStatus{reason: blocker.ReasonWaiting, message: message})
+	if stored != nil {
+		s.NoteWritten(stored)
+	}
+}
+
+// EditProgress changes the stored progress of the object, under the given names.
+func (s *Subject) EditProgress(ctx context.Context, names []string, change func(*annotation.Progress)) (apistore.Write, blocker.List) {
+	write, err := s.Engine.Records.Edit(ctx, s.Obj, func(live client.Object) error {
+		if !s.Engine.Pauses.IsActive(live) {
+			return apistore.ErrChanged
+		}
+		return annotation.EditProgress(live, names, change)
+	})
+	if err != nil {
+		return write, s.Engine.APIErrorOrGone("saving the progress", err)
+	}
+	s.NoteWritten(write.After)
+	return write, nil
+}
+
+// newestWithSameInput returns the version to work from, which spares a write the conflict with our own earlier ones.
+func (s *Subject) newestWithSameInput() client.Object {
+	latest := s.snapshot().Obj
+	if latest != s.Obj && s.isCovered(latest) {
+		return latest
+	}
+	return s.Obj
+}

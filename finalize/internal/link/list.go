@@ -1,0 +1,84 @@
+package link
+
+import (
+	"context"
+	"fmt"
+
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+)
+
+// NamespaceOfMembers returns where the members of parent can be, or "" for anywhere.
+func (l *Link) NamespaceOfMembers(parent ParentRef) string {
+	if l.rule.AllNamespaces {
+		return ""
+	}
+	return parent.Key.Namespace
+}
+
+func (l *Link) isNarrowedByLabel() bool { return l.rule.Label != "" }
+
+// NeedsNoSharedList reports whether a list for one parent has the members of no other.
+func (l *Link) NeedsNoSharedList() bool { return l.isNarrowedByLabel() || l.rule.SoleParent }
+
+func (l *Link) listOptions(parent ParentRef) []client.ListOption {
+	opts := []client.ListOption{client.InNamespace(l.NamespaceOfMembers(parent))}
+	if l.isNarrowedByLabel() {
+		opts = append(opts, client.MatchingLabels{l.rule.Label: parent.Key.Name})
+	}
+	return opts
+}
+
+// VisitLiveCandidates lists from the API server all that may be members of parent, for as
+// long as visit returns true. They have only metadata, unless a function of the author's reads them.
+func (l *Link) VisitLiveCandidates(ctx context.Context, parent ParentRef, visit func(client.Object) bool) error {
+	like := l.memberKind.BlankMetadata()
+	if l.rule.KeyOf != nil || l.rule.WholeMembers {
+		like = l.memberKind.Blank()
+	}
+	return l.store.VisitLive(ctx, like, l.listOptions(parent), visit)
+}
+
+// VisitLiveMembers is visitLiveCandidates for those that are members.
+func (l *Link) VisitLiveMembers(ctx context.Context, parent ParentRef, visit func(client.Object) bool) error {
+	return l.VisitLiveCandidates(ctx, parent, func(candidate client.Object) bool {
+		if !l.IsMemberOf(candidate, parent) {
+			return true
+		}
+		return visit(candidate)
+	})
+}
+
+// ListCachedMembers returns the cache's own objects, which must not be changed.
+// They may hold a deletion, but never release one.
+func (l *Link) ListCachedMembers(ctx context.Context, parent ParentRef) ([]client.Object, error) {
+	isMember := func(candidate client.Object) bool { return l.IsMemberOf(candidate, parent) }
+	if l.index == nil {
+		return l.store.ListCached(ctx, l.memberKind.Blank(), l.listOptions(parent), isMember)
+	}
+	opts := append(l.listOptions(parent), client.MatchingFields{l.index.field: parent.Key.Name})
+	return l.store.ListFrom(ctx, l.index.cache, l.memberKind.Blank(), opts, isMember)
+}
+
+// memberIndex is an index of members by the name of their parent.
+type memberIndex struct {
+	cache client.Reader
+	field string
+}
+
+// IndexMembers makes a cached list cost the members of one parent, and not the namespace.
+// It is for a controller that watches the members anyway, at set-up.
+func (l *Link) IndexMembers(mgr manager.Manager) {
+	if l.rule.SoleParent { // The namespace is all the index there is.
+		return
+	}
+	field := fmt.Sprintf("safedelete/parent/%p", l)
+	err := mgr.GetFieldIndexer().IndexField(context.Background(), l.memberKind.Blank(), field, func(member client.Object) []string {
+		return []string{l.NamedParent(member).Key.Name}
+	})
+	if err != nil { // As when the CRD is installed after set-up.
+		mgr.GetLogger().Info("Cannot index the cache, so it will be searched", "kind", l.memberKind.Name(), "cause", err.Error())
+		return
+	}
+	l.index = &memberIndex{cache: mgr.GetCache(), field: field}
+}

@@ -1,0 +1,100 @@
+package related
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/safedelete/safedelete/finalize/internal/apistore"
+	"github.com/safedelete/safedelete/finalize/internal/blocker"
+	"github.com/safedelete/safedelete/finalize/internal/engine"
+	"github.com/safedelete/safedelete/finalize/internal/keylock"
+	"github.com/safedelete/safedelete/finalize/internal/link"
+	"github.com/safedelete/safedelete/internal/object"
+	"github.com/safedelete/safedelete/retry"
+)
+
+// Hold keeps a finalizer on each dependency for as long as that has users.
+type Hold struct {
+	users, dependencies *engine.Engine
+	namespaces          []string
+	// link takes the users as its members, and the dependency as their parent.
+	link *link.Link
+	// locks keep a user from arriving during the release of its dependency.
+	locks keylock.Locks[client.ObjectKey]
+}
+
+// NewHold adds a hold to the users' engine. With no namespaces, it looks in all at start-up.
+func NewHold(users *engine.Engine, spec engine.Spec, rule link.Rule, namespaces []string) (*Hold, error) {
+	spec.GuardsNoResources, spec.SpansNamespaces = true, rule.AllNamespaces
+	dependencies, err := engine.New(users.Settings, spec)
+	if err != nil {
+		return nil, err
+	}
+	h := &Hold{
+		users:        users,
+		dependencies: dependencies,
+		link:         link.New(users.Settings.Store, users.Spec.Kind, spec.Kind, rule),
+		namespaces:   slices.Clone(namespaces),
+	}
+	if len(h.namespaces) == 0 {
+		h.namespaces = []string{metav1.NamespaceAll}
+	}
+	users.Holds = append(users.Holds, h)
+	return h, nil
+}
+
+// HeldFor implements engine.Dependency.
+func (h *Hold) HeldFor(user client.Object) (finalizer string, key client.ObjectKey, found bool) {
+	ref, err := h.link.CheckedParent(user)
+	return h.dependencies.Spec.Finalizer.Current, ref.Key, err == nil && !ref.IsNone()
+}
+
+// Acquire makes sure that user's dependency is held. A release that follows
+// lists user, and one that came first is undone here.
+func (h *Hold) Acquire(ctx context.Context, user client.Object) error {
+	ref, err := h.link.CheckedParent(user)
+	if err != nil || ref.IsNone() {
+		return err
+	}
+	unlock, ok := h.locks.TryRLock(ref.Key)
+	if !ok {
+		return retry.Wait(blocker.Soon, h.link.Describe(ref)+" is being released")
+	}
+	defer unlock()
+
+	dependency, err := h.link.GetLiveParent(ctx, ref)
+	switch {
+	case errors.Is(err, apistore.ErrGone):
+		return retry.Wait(0, h.link.Describe(ref)+" does not exist")
+	case err != nil:
+		return err
+	case object.Deleting(dependency):
+		return retry.Wait(0, h.link.Describe(ref)+" is being deleted")
+	}
+	return h.ensureHeld(ctx, dependency)
+}
+
+// ensureHeld stores the finalizer on a live dependency.
+func (h *Hold) ensureHeld(ctx context.Context, dependency client.Object) error {
+	if h.dependencies.HasFinalizer(dependency) {
+		return nil
+	}
+	state, err := h.dependencies.Pauses.Checker.Check(ctx, dependency)
+	if err != nil {
+		return err
+	}
+	if !state.CanCleanUp() { // A missing Cluster is no reason to leave it unprotected.
+		return engine.PausedBy(state).About(h.link.Describe(link.RefTo(dependency))).Err()
+	}
+	return h.dependencies.AddFinalizerToRelated(ctx, dependency)
+}
+
+// isNeededBy reports whether user still needs its dependency. One that only others'
+// finalizers keep does not, and may itself be waiting for the dependency to go.
+func (h *Hold) isNeededBy(user client.Object) bool {
+	return !object.Deleting(user) || h.users.HasFinalizer(user)
+}

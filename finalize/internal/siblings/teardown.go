@@ -1,0 +1,224 @@
+package siblings
+
+import (
+	"context"
+
+	"k8s.io/apimachinery/pkg/util/sets"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/safedelete/safedelete/finalize/internal/blocker"
+	"github.com/safedelete/safedelete/finalize/internal/engine"
+	"github.com/safedelete/safedelete/finalize/internal/link"
+	"github.com/safedelete/safedelete/finalize/internal/plan"
+	"github.com/safedelete/safedelete/internal/clock"
+	"github.com/safedelete/safedelete/internal/object"
+)
+
+// A teardown is the departure of all the members of a parent that is deleted.
+
+// TeardownFirst is a pass over a parent, after which the parent's own controller may go on.
+func (g *Group) TeardownFirst(ctx context.Context, parent client.Object) engine.Outcome {
+	out := g.parentPass(ctx, parent)
+	switch {
+	case !out.Released:
+	case g.Parents.HasFinalizer(parent): // Saving this version would conflict, or bring the finalizer back.
+		out.Result.RequeueAfter = blocker.Soon
+	default:
+		out.Proceed = true
+	}
+	return out
+}
+
+func (g *Group) parentPass(ctx context.Context, parent client.Object) engine.Outcome {
+	parents := g.Parents
+	switch {
+	case !object.Deleting(parent):
+		return parents.End(ctx, engine.Result{Goal: engine.LetCallerProceed})
+	case !parents.HasFinalizer(parent):
+		return parents.End(ctx, engine.Result{Goal: engine.ReleaseObject})
+	}
+	blockers := g.tearDown(ctx, parent)
+	return parents.EndDeletionPass(ctx, parent, blockers)
+}
+
+// teardown is one pass over a deleting parent, under its lock.
+type teardown struct {
+	*departure
+	parentMemory *engine.Memory
+}
+
+// tearDown is the whole pass. It returns nil once the parent is released.
+func (g *Group) tearDown(ctx context.Context, view client.Object) blocker.List {
+	unlock, ok := g.locks.TryLock(client.ObjectKeyFromObject(view))
+	if !ok {
+		busy := blocker.WaitingFor(blocker.Soon, blocker.ReasonWaiting, "waiting for the pass of a member to end")
+		return g.Parents.Conditions.SaveBlocked(ctx, engine.Snapshot{Obj: view}, busy)
+	}
+	defer unlock()
+
+	return g.Parents.DeletionPass(ctx, view, func(ctx context.Context, parentMemory *engine.Memory) blocker.List {
+		return g.withFamilyMemory(ctx, view, func(remembered *familyMemory) blocker.List {
+			if remembered.roster == nil || !remembered.roster.canBeKept() {
+				remembered.roster = newRoster()
+			}
+			t := &teardown{departure: newDeparture(g, remembered.roster, nil), parentMemory: parentMemory}
+			t.remembered = remembered
+			if blockers := t.loadParent(ctx, view); blockers != nil {
+				return blockers
+			}
+			blockers := runStages(ctx, t.readParentPolicy, t.pollMembers, t.claimEverything, t.cleanUpShared, t.lookAtMembersAgain, t.release)
+			return t.parent.live.SaveBlockedCondition(ctx, blockers)
+		})
+	})
+}
+
+func (t *teardown) loadParent(ctx context.Context, view client.Object) blocker.List {
+	parent, blockers := t.group.Parents.LoadForCleanup(ctx, view)
+	if parent != nil {
+		t.parent = loadedParent{ref: link.RefTo(parent.Obj), live: parent}
+		t.slow = engine.NewSlowCalls(parent, t.parentMemory)
+	}
+	if blockers.HasWait() { // A resource may come back during a pause.
+		t.roster.voidLastLook()
+	}
+	return blockers
+}
+
+// readParentPolicy also checks the names of abandoned steps at once. The shared
+// plan, which they are about, may not get its turn while a member is stuck.
+func (t *teardown) readParentPolicy(ctx context.Context) blocker.List {
+	shared, blockers := engine.NewCleanup(ctx, t.parentSpec())
+	if blockers != nil {
+		return blockers
+	}
+	t.shared, t.parentOrders = shared, shared.GiveUp
+	t.roster.inherit(t.inheritanceFrom(t.parent.live.Obj, shared.GiveUp))
+	if blockers := shared.WaitOutChurn(ctx); blockers != nil {
+		return blockers
+	}
+	shared.CorrectPausedCondition(ctx)
+	if shared.GiveUp.NamedSteps == nil {
+		return nil
+	}
+	steps, planFailed := shared.PlanSteps(ctx)
+	if planFailed != nil { // That is reported when the plan's turn comes.
+		return nil
+	}
+	return shared.CheckNamedSteps(steps)
+}
+
+func (t *teardown) inheritanceFrom(parent client.Object, giveUp plan.GiveUpPolicy) inheritance {
+	return inheritance{spec: t.group.Parents.Spec.Input.SpecDigest(parent), skipAllCause: giveUp.SkipAllCause, anyStepCause: giveUp.AnyStepCause}
+}
+
+// pollMembers cleans the members that have steps left to do. The roster is
+// enough to hold the parent. To go on to the shared steps takes a recent live list.
+func (t *teardown) pollMembers(ctx context.Context) blocker.List {
+	if t.roster.listedAt.IsZero() {
+		if blockers := t.refreshRoster(ctx); blockers != nil {
+			return blockers
+		}
+	}
+	t.addWhatTheCacheShows(ctx)
+	isDue := isPending
+	if t.roster.expire(clock.Now(ctx)) { // A resource that has come back may be in the way.
+		isDue = isToBeReleased
+	}
+	if blockers := t.cleanMembers(ctx, isDue); blockers != nil {
+		return blockers
+	}
+	return t.pollNewcomers(ctx)
+}
+
+// pollNewcomers lists the members again, unless the last list is recent, and cleans those that are new.
+func (t *teardown) pollNewcomers(ctx context.Context) blocker.List {
+	if clock.Now(ctx).Sub(t.roster.listedAt) <= listLasts {
+		return nil
+	}
+	if blockers := t.refreshRoster(ctx); blockers != nil {
+		return blockers
+	}
+	return t.cleanMembers(ctx, isPending)
+}
+
+func (t *teardown) refreshRoster(ctx context.Context) blocker.List {
+	list, err := t.group.listMembers(ctx, t.parent.live.Obj)
+	if err != nil {
+		return t.group.Parents.APIError("listing the members", err)
+	}
+	t.roster.addListed(list)
+	return nil
+}
+
+// addWhatTheCacheShows reopens the members that are new, changed or paused.
+// A cache that fails or lags costs time: each member is read live before its release.
+func (t *teardown) addWhatTheCacheShows(ctx context.Context) {
+	members := t.group.Members
+	cached, _ := t.group.link.ListCachedMembers(ctx, link.RefTo(t.parent.live.Obj))
+	for _, obj := range cached {
+		id := idOf(obj)
+		m := t.roster.members[id.key]
+		if m == nil {
+			t.roster.add(id)
+			continue
+		}
+		if m.id != id || !t.group.mightDependOnShared(obj) {
+			continue
+		}
+		changed := obj.GetResourceVersion() != m.version && !t.isCovered(m, obj)
+		if changed || m.stage == memberOut || members.Pauses.SeemsPaused(ctx, obj) {
+			m.reopen()
+		}
+	}
+}
+
+// claimEverything notes that nothing shared has a user left. It reads the parent again, since the members may have taken minutes.
+func (t *teardown) claimEverything(ctx context.Context) blocker.List {
+	t.unused = sets.New(wholeParent)
+	for _, m := range t.roster.where(isToBeReleased) {
+		t.unused.Insert(m.keys...)
+	}
+	if blockers := t.loadParent(ctx, t.parent.live.Obj); blockers != nil {
+		return blockers
+	}
+	return t.checkInheritanceHolds(ctx, t.parent.live.Obj)
+}
+
+// checkInheritanceHolds blocks if the members were cleaned under another spec or policy than the parent has now.
+func (t *teardown) checkInheritanceHolds(ctx context.Context, parent client.Object) blocker.List {
+	giveUp, blockers := t.group.Parents.GiveUpPolicyOf(ctx, parent)
+	if blockers != nil {
+		return blockers
+	}
+	changed := blocker.Again("the parent has changed")
+	if giveUp.CauseForAll() != t.parentOrders.CauseForAll() {
+		return changed
+	}
+	if t.inheritanceFrom(parent, giveUp) != t.roster.inherited {
+		return t.shared.CountLoss(ctx, parent, changed)
+	}
+	return nil
+}
+
+// lookAtMembersAgain is the last look at the members that polls have skipped, in case a
+// resource has come back. It is the last moment at which they can be cleaned under a changed parent.
+func (t *teardown) lookAtMembersAgain(ctx context.Context) blocker.List {
+	if blockers := t.pollNewcomers(ctx); blockers != nil {
+		return blockers
+	}
+	era := t.roster.era
+	blockers := t.cleanMembers(ctx, func(m *rosterEntry) bool {
+		return m.stage == memberClean && m.lookedIn != era && t.completeCleanupOf(m) == nil
+	})
+	if blockers == nil && t.roster.era != era { // The shared steps have run too early.
+		return blocker.Again("a resource had come back")
+	}
+	if blockers != nil || t.group.Parents.Spec.Plan == nil {
+		return blockers
+	}
+	parent, err := t.group.Parents.Settings.Store.Reload(ctx, t.parent.live.Obj)
+	if err != nil {
+		return t.group.Parents.APIErrorOrGone("reading the object", err)
+	}
+	return t.checkInheritanceHolds(ctx, parent)
+}
