@@ -25,8 +25,8 @@ type SiblingsConfig[P, M client.Object] struct {
 	// Name is the finalizer on the parent. Default: that of the members.
 	Name string
 	// Shared plans the removal of what the members of a parent share.
-	// The last member to go runs it, and passes on its own retain, abandon=all
-	// or deadline. Default: they share nothing.
+	// The parent's teardown runs it, or else the last member to go, which passes
+	// on its own retain, abandon=all or deadline. Default: they share nothing.
 	Shared func(ctx context.Context, parent P) ([]Step, error)
 	// SharedKeys names what a member shares with some of its siblings, such as
 	// a DNS zone that only its spec knows. Empty keys are left out. The keys

@@ -51,7 +51,7 @@ func TestMemberPlan(t *testing.T) {
 				f.Merge(f.parent, `{"spec":{"value":"rotated"}}`)
 				f.requests.Take()
 
-				f.mustRelease(tt.cleanUp(f, member))
+				testenv.Equal(t, "released", true, tt.cleanUp(f, member).Released())
 				f.cloudHas()
 				return used, f.takeRequestsFor(http.MethodGet, "parents")
 			}

@@ -4,9 +4,12 @@ import (
 	"context"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/safedelete/safedelete/finalize"
+	"github.com/safedelete/safedelete/internal/testcloud"
 	"github.com/safedelete/safedelete/internal/testenv"
+	"github.com/safedelete/safedelete/internal/testkind"
 )
 
 // newZonedFamily has a network for all members, and the zones "east" and "west", which members name in their spec.
@@ -108,4 +111,43 @@ func TestSharedKeys(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestChangesWhileKeysAreCleaned(t *testing.T) {
+	t.Parallel()
+	onDeleteOf := func(f *family, resource string, change func()) {
+		f.cloud.Intercept(func(_ context.Context, call testcloud.Call) error {
+			if call.Op == testcloud.Delete && call.Resource == resource {
+				change()
+			}
+			return nil
+		})
+	}
+
+	t.Run("the parent is retained while its last member leaves", func(t *testing.T) {
+		f := newZonedFamily(t)
+		a := f.provisioned("a", "east")
+		onDeleteOf(f, "a", func() { f.Merge(f.parent, `{"metadata":{"annotations":{"safedelete/deletion-policy":"retain"}}}`) })
+		f.Remove(a)
+
+		f.mustRelease(f.mustSettle(func() finalize.Outcome { return f.pass(a) }))
+		f.cloudHas("east", "network", "west")
+	})
+
+	t.Run("a member with another key turns up late in a teardown", func(t *testing.T) {
+		f := newZonedFamily(t)
+		f.provisioned("a", "east")
+		late := &widget{ObjectMeta: f.Meta("late"), Spec: testkind.Spec{Value: "west"}}
+		late.OwnerReferences = f.OwnerRef(f.parent)
+		onDeleteOf(f, "network", func() {
+			late.Finalizers = []string{finalizer}
+			f.Add(late)
+			f.clock.Sleep(time.Minute)
+		})
+		f.Remove(f.parent)
+
+		f.mustHold(f.teardown(), finalize.ReasonRequeued)
+		f.mustTearDown()
+		f.cloudHas()
+	})
 }

@@ -1,10 +1,12 @@
 package converge_test
 
 import (
+	"context"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/safedelete/safedelete/finalize"
 	"github.com/safedelete/safedelete/internal/testcloud"
 	"github.com/safedelete/safedelete/internal/testenv"
 )
@@ -34,6 +36,26 @@ func TestTeardownsLastLook(t *testing.T) {
 			}
 		}
 		testenv.Equal(t, "the last deletes", []string{f.zoneOf(f.parent), f.recordOf(done)}, deleted)
+	})
+
+	t.Run("an ID that has had its own last look/resource-returns-before-release", func(t *testing.T) {
+		f := newFamily(t)
+		f.provision("parent", 2)
+		done, waiting := f.members[0], f.members[1]
+		f.config.Plan = func(_ context.Context, member *widget) ([]finalize.Step, error) {
+			ids := []string{f.recordOf(member), f.endpointOf(member)}
+			return []finalize.Step{finalize.EachObserved("all of them", ids, f.cloud.Delete, f.cloud.Observe)}, nil
+		}
+		f.cloud.AddSlow(time.Second, f.endpointOf(done))
+		f.cloud.AddSlow(time.Minute, f.endpointOf(waiting))
+		f.start()
+		f.Remove(f.parent)
+
+		for range 3 {
+			f.heldTeardown()
+		}
+		f.cloud.Add(f.recordOf(done))
+		f.finishTeardown()
 	})
 
 	t.Run("while a shared step waits/resource-returns-before-release", func(t *testing.T) {

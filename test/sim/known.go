@@ -64,5 +64,9 @@ var KnownFailures = []KnownFailure{
 	{"throttled-method-never-backs-off", 1865, "around,existing-method,cluster,plan-from-spec,shared-scope,own-condition,generation-filter,several-objects,lagging-reads,rate-limit,pause,cluster-pause,add-to-spec", needs(trait.ExistingMethod, trait.RateLimit), hangs},
 	{"rebuilt-conditions-are-quiet", 5, "around,rebuilt-conditions", needs(trait.RebuiltConditions), shows(oracle.HotLoop)},
 	{"own-condition-is-quiet", 288, "around,own-condition", needs(trait.OwnCondition), shows(oracle.HotLoop)},
+	{"event-keeps-an-old-cause", 69753, "no-conditions,errors,denied", needs(trait.NoConditions), shows(oracle.Misleading)},
+	{"rebuilt-conditions-conflict", 49911, "around,siblings,patch-helper,own-condition,rebuilt-conditions,several-objects,attachment,delete-parent", needs(trait.RebuiltConditions), hangs},
+	{"provisioning-starves-a-deletion", 11617, "no-observe,workers,several-objects,rate-limit,heartbeat", needs(trait.RateLimit), hangs},
+	{"changing-messages-are-quiet", 65457, "best-effort,throttling,denied", nil, shows(oracle.HotLoop)},
 	{"heartbeat-sets-the-pace", 4251, "attachment,heartbeat", needs(trait.Heartbeat), shows(oracle.HotLoop)},
 }

@@ -21,7 +21,7 @@ type StepSource struct {
 	Around aroundFunc
 }
 
-// CleanupSpec says which plan to run, and in which setting. Only subject and memory are required.
+// CleanupSpec says which plan to run, and in which setting. Only Subject and Memory are required.
 type CleanupSpec struct {
 	Subject *Subject
 	Memory  *CleanupMemory
@@ -32,7 +32,7 @@ type CleanupSpec struct {
 	Inherited plan.GiveUpPolicy
 	// IgnoreNamedSteps says that the subject's abandon annotation is about another plan.
 	IgnoreNamedSteps bool
-	// AcceptAnyNames says that it may be about this plan or another, as may that of alsoNamedBy.
+	// AcceptAnyNames says that the subject's abandon annotation may name steps of other plans, as may AlsoNamedBy.
 	AcceptAnyNames bool
 	AlsoNamedBy    plan.GiveUpPolicy
 	// rollback makes a cleanup that never gives up and stores nothing.
@@ -42,7 +42,7 @@ type CleanupSpec struct {
 
 	// Parent is the subject's, if it has one. Its pause stops the cleanup too.
 	Parent *Subject
-	// users are members whose pause and account count for these, their shared, steps.
+	// Users are members whose pause and account count for these, their shared, steps.
 	Users []*Subject
 	// BeforeDelete is one more look before each Delete. It may be nil.
 	BeforeDelete func(context.Context) blocker.List
@@ -70,7 +70,7 @@ type Cleanup struct {
 	// Complete says that a run has left nothing to do before the release.
 	Complete  bool
 	Abandoned []plan.AbandonedStep
-	// sawResource and asksKubernetes are those of the plan.Result.
+	// SawResource and AsksKubernetes are those of the plan.Result.
 	SawResource, AsksKubernetes bool
 }
 
@@ -98,7 +98,7 @@ func NewCleanup(ctx context.Context, spec CleanupSpec) (*Cleanup, blocker.List) 
 	if spec.AcceptAnyNames {
 		giveUp = giveUp.WithNamedStepsOf(spec.AlsoNamedBy)
 	}
-	if spec.rollback && giveUp.SkipAllCause != "" {
+	if spec.rollback && giveUp.LeavesCloudUntouched() {
 		return nil, blocker.Waiting(blocker.ReasonWaiting, "the deletion policy is retain, so nothing is rolled back")
 	}
 	if spec.rollback {
@@ -113,7 +113,7 @@ func (c *Cleanup) Run(ctx context.Context) blocker.List {
 		return blockers
 	}
 	c.CorrectPausedCondition(ctx)
-	if c.GiveUp.SkipAllCause != "" {
+	if c.GiveUp.LeavesCloudUntouched() {
 		c.abandonWithoutRunning(ctx)
 		return nil
 	}

@@ -20,13 +20,13 @@ func (e *Engine) cleanUpAndRelease(ctx context.Context, view client.Object, step
 		if blockers != nil {
 			return blockers
 		}
-		blockers = cleanUpAlone(ctx, CleanupSpec{Subject: live, Memory: &remembered.Own, Steps: steps, Slow: NewSlowCalls(live, remembered)})
+		blockers = runAndRelease(ctx, CleanupSpec{Subject: live, Memory: &remembered.Own, Steps: steps, Slow: NewSlowCalls(live, remembered)})
 		return live.SaveBlockedCondition(ctx, blockers)
 	})
 }
 
-// cleanUpAlone cleans up and releases an object that no other waits for.
-func cleanUpAlone(ctx context.Context, spec CleanupSpec) blocker.List {
+// runAndRelease cleans up and releases an object that no other waits for.
+func runAndRelease(ctx context.Context, spec CleanupSpec) blocker.List {
 	c, blockers := RunCleanup(ctx, spec)
 	if blockers != nil {
 		return blockers

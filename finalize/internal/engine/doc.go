@@ -1,6 +1,6 @@
 // Package engine is one pass over one object. It may read and write that object,
-// call the author's functions and report. It knows of no other kind: packages
-// siblings and related build on it for those.
+// call the author's functions and report. It never looks up parents, members or
+// dependencies: packages siblings and related pass those in.
 //
 // A pass is a sequence of stages. A stage returns blockers, which say why the pass
 // stops and when to come back, or nil to let the next stage run. Start at passes.go:

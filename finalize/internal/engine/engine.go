@@ -63,10 +63,10 @@ type Settings struct {
 	IgnoreCluster bool
 }
 
-// Spec is what is particular to one engine. Only kind and finalizer are required.
+// Spec is what is particular to one engine. Only Kind and Finalizer are required.
 type Spec struct {
 	Kind      apistore.Kind
-	kindName  string // With its group. newEngine sets it.
+	kindName  string // With its group. New sets it.
 	Finalizer apistore.FinalizerNames
 	Pause     *pause.Checker
 

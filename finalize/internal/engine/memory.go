@@ -39,7 +39,7 @@ type CleanupMemory struct {
 	Quota string
 	// remaining has what each Dependents step waits for, by the step's name.
 	remaining []*RemainingDependents
-	// churn is nil until a release has lost to one.
+	// churn is nil until a release has lost to another writer's change.
 	churn *churn
 }
 
@@ -64,6 +64,9 @@ func (m *CleanupMemory) startPass(now time.Time, inputs cleanupInputs) {
 	}
 	m.Inputs = inputs
 }
+
+// VoidLastLook makes the release wait for another look at each ID.
+func (m *CleanupMemory) VoidLastLook() { m.steps.VoidLastLook() }
 
 // remainingFor returns the entry of a Dependents step, which it makes if need be.
 func (m *CleanupMemory) remainingFor(step string) *RemainingDependents {

@@ -34,7 +34,7 @@ func (o Outcome) Conditions(obj client.Object) []metav1.Condition {
 	return deletionStatus{reason: o.Reason, message: o.Message}.conditions(obj, o.markNotReady)
 }
 
-// Goal is what a pass has achieved if nothing blocked it.
+// goal is what a pass has achieved if nothing blocked it.
 type goal int
 
 const (
@@ -50,12 +50,12 @@ const (
 type Result struct {
 	Goal     goal
 	Blockers blocker.List
-	// requested and requestedErr are what the author's own function asked for.
+	// Requested and requestedErr are what the author's own function asked for.
 	Requested    reconcile.Result
 	requestedErr error
 }
 
-// End is the one place that makes a passOutcome. A held deletion always requeues.
+// End is the one place that makes an Outcome. A held deletion always requeues.
 func (e *Engine) End(ctx context.Context, pass Result) Outcome {
 	e.Watches.notePass()
 	blockers := pass.Blockers

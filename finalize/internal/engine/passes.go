@@ -28,7 +28,7 @@ func (e *Engine) Guard(ctx context.Context, obj client.Object) Outcome {
 	return e.End(ctx, Result{Goal: LetCallerProceed, Blockers: blockers})
 }
 
-// Around is guard for a function of the author's, which provisions and gives the steps.
+// Around is Guard for a function of the author's, which provisions and gives the steps.
 func (e *Engine) Around(ctx context.Context, obj client.Object, fn aroundFunc) Outcome {
 	if object.Deleting(obj) {
 		blockers := e.cleanUpAndRelease(ctx, obj, StepSource{Around: fn})
@@ -66,7 +66,7 @@ func (e *Engine) Disown(ctx context.Context, view client.Object) Outcome {
 	defer endPass()
 	spec, blockers := e.specForStayingObject(ctx, view)
 	if blockers == nil {
-		blockers = cleanUpAlone(ctx, spec)
+		blockers = runAndRelease(ctx, spec)
 	}
 	return e.End(ctx, Result{Goal: ReleaseObject, Blockers: blockers})
 }

@@ -35,7 +35,7 @@ func PausedBy(state pause.State) blocker.List {
 	return blocker.WaitingFor(blocker.PausedPoll, blocker.ReasonPaused, state.String())
 }
 
-// BlockedBy is pausedBy for one of the engine's objects, whose suspension may end by itself.
+// BlockedBy is PausedBy for one of the engine's objects, whose suspension may end by itself.
 func (p pauses) BlockedBy(ctx context.Context, obj client.Object, state pause.State) blocker.List {
 	until := p.Checker.ResumesAt(obj)
 	if !isByRule(state) || until.IsZero() {

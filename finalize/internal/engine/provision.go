@@ -12,7 +12,7 @@ import (
 	"github.com/safedelete/safedelete/pause"
 )
 
-// Provisioning has the stages of a pass over an object that is not being deleted: check, and then ensureFinalizer.
+// provisioning has the stages of a pass over an object that is not being deleted: Check, and then EnsureFinalizer.
 type provisioning struct {
 	engine *Engine
 	// obj is the caller's, so it may be stale or have unsaved changes.

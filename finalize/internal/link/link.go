@@ -79,7 +79,7 @@ func (l *Link) CheckedParent(member client.Object) (ParentRef, error) {
 	return ref, nil
 }
 
-// NamedParent is checkedParent for a namespaced parent, without the checks.
+// NamedParent is CheckedParent for a namespaced parent, without the checks.
 func (l *Link) NamedParent(member client.Object) ParentRef {
 	var ref ParentRef
 	switch {
@@ -113,7 +113,7 @@ func (l *Link) IsMemberOf(member client.Object, parent ParentRef) bool {
 	return l.NamedParentLike(member, parent).Matches(parent)
 }
 
-// NamedParentLike is namedParent, with no namespace if like, another parent, has none.
+// NamedParentLike is NamedParent, with no namespace if like, another parent, has none.
 func (l *Link) NamedParentLike(member client.Object, like ParentRef) ParentRef {
 	ref := l.NamedParent(member)
 	if like.Key.Namespace == "" {
@@ -125,7 +125,7 @@ func (l *Link) NamedParentLike(member client.Object, like ParentRef) ParentRef {
 // ErrParentReplaced is ErrGone, where another parent has taken the name.
 var ErrParentReplaced = fmt.Errorf("%w, and its name is taken", apistore.ErrGone)
 
-// GetLiveParent returns that other parent along with errParentReplaced.
+// GetLiveParent returns that other parent along with ErrParentReplaced.
 func (l *Link) GetLiveParent(ctx context.Context, ref ParentRef) (client.Object, error) {
 	if ref.vacant {
 		return nil, apistore.ErrGone

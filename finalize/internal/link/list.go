@@ -39,7 +39,7 @@ func (l *Link) VisitLiveCandidates(ctx context.Context, parent ParentRef, visit 
 	return l.store.VisitLive(ctx, like, l.listOptions(parent), visit)
 }
 
-// VisitLiveMembers is visitLiveCandidates for those that are members.
+// VisitLiveMembers is VisitLiveCandidates for those that are members.
 func (l *Link) VisitLiveMembers(ctx context.Context, parent ParentRef, visit func(client.Object) bool) error {
 	return l.VisitLiveCandidates(ctx, parent, func(candidate client.Object) bool {
 		if !l.IsMemberOf(candidate, parent) {

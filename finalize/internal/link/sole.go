@@ -26,7 +26,7 @@ func (l *Link) ParentOf(ctx context.Context, member client.Object) (ParentRef, e
 	return l.soleParentAmong(parents, member)
 }
 
-// CachedParentOf is parentOf from the cache.
+// CachedParentOf is ParentOf from the cache.
 func (l *Link) CachedParentOf(ctx context.Context, member client.Object) (ParentRef, error) {
 	if !l.TakesSoleParent(member) {
 		return l.CheckedParent(member)

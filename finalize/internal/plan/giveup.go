@@ -31,6 +31,9 @@ type GiveUpPolicy struct {
 	NamedSteps []string
 }
 
+// LeavesCloudUntouched reports whether no step may run, as under retain.
+func (p GiveUpPolicy) LeavesCloudUntouched() bool { return p.SkipAllCause != "" }
+
 // CauseForAll returns the cause for giving up on the whole plan, or "" if there is none.
 func (p GiveUpPolicy) CauseForAll() string { return cmp.Or(p.SkipAllCause, p.AnyStepCause) }
 

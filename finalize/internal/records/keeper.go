@@ -21,7 +21,7 @@ type Keeper struct {
 	// conditions is nil if the library keeps none.
 	conditions ConditionAccess
 	isActive   func(client.Object) bool
-	// failed describes a request that has.
+	// failed turns an API error into blockers.
 	failed func(during string, err error) blocker.List
 	copies *memory.Table[copyInMemory]
 }

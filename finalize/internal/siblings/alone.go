@@ -30,7 +30,7 @@ func (g *Group) leaveAlone(ctx context.Context, view client.Object) blocker.List
 		l := &leaver{departure: newDeparture(g, rosterOf(member.Obj, &remembered.Own), engine.NewSlowCalls(member, remembered))}
 		l.alone = member
 		defer l.end()
-		blockers = runStages(ctx, l.findParent, l.cleanMember, l.handOver, l.cleanUpUnused, l.release)
+		blockers = runStages(ctx, l.findParent, l.cleanSelf, l.handOver, l.cleanUpUnused, l.release)
 		if blockers != nil && !blockers.IsGone() && !blockers.IsAgain() {
 			g.restoreParentFinalizer(ctx, member, l.parent)
 		}
@@ -71,17 +71,17 @@ func (l *leaver) findParent(ctx context.Context) blocker.List {
 		return nil
 	case !l.parent.exists():
 		if g.Authored.ReleaseOrphans {
-			l.parentOrders.SkipAllCause = plan.CauseOrphan
+			l.parentGiveUp.SkipAllCause = plan.CauseOrphan
 		}
 		return g.checkMayCleanUpOrphan(ctx, member, l.parent)
 	}
 	// The parent's orders count even if it stays: a namespace's deletion may reach the member first.
-	l.parentOrders, blockers = g.Parents.GiveUpPolicyOf(ctx, l.parent.live.Obj)
+	l.parentGiveUp, blockers = g.Parents.GiveUpPolicyOf(ctx, l.parent.live.Obj)
 	return blockers.About(g.link.Describe(ref))
 }
 
-// cleanMember needs no lock: a teardown that starts meanwhile repeats idempotent steps.
-func (l *leaver) cleanMember(ctx context.Context) blocker.List {
+// cleanSelf needs no lock: a teardown that starts meanwhile repeats idempotent steps.
+func (l *leaver) cleanSelf(ctx context.Context) blocker.List {
 	blockers := l.cleanMembers(ctx, isPending)
 	if blockers == nil && len(l.roster.where(isToBeReleased)) == 0 {
 		return blocker.Gone()
@@ -93,7 +93,7 @@ func (l *leaver) cleanMember(ctx context.Context) blocker.List {
 // What no sibling takes is unused, and for that the member needs the parent's lock.
 func (l *leaver) handOver(ctx context.Context) (blockers blocker.List) {
 	g, ref := l.group, l.parent.ref
-	if ref.IsNone() || l.parentOrders.SkipAllCause == plan.CauseOrphan {
+	if ref.IsNone() || l.parentGiveUp.SkipAllCause == plan.CauseOrphan {
 		return nil
 	}
 	decision := g.handovers.begin(ref.Key, client.ObjectKeyFromObject(l.alone.Obj))
@@ -119,8 +119,14 @@ func (l *leaver) handOver(ctx context.Context) (blockers blocker.List) {
 		return blocker.Again("a sibling is busy")
 	}
 	// The member's cleanup took time, and the first read was not under the lock.
-	l.parent, blockers = g.loadParent(ctx, ref)
-	return blockers
+	cleanedUnder := l.parentGiveUp
+	if blockers := l.findParent(ctx); blockers != nil {
+		return blockers
+	}
+	if l.parent.ref != ref || l.parentGiveUp.CauseForAll() != cleanedUnder.CauseForAll() {
+		return blocker.Again("the parent has changed")
+	}
+	return nil
 }
 
 // findUnused returns the keys that a live list shows no sibling for. It blocks

@@ -23,8 +23,8 @@ import (
 type departure struct {
 	group  *Group
 	parent loadedParent
-	// parentOrders are the parent's orders to give up, which its members inherit.
-	parentOrders plan.GiveUpPolicy
+	// parentGiveUp is the parent's policy, which its members inherit.
+	parentGiveUp plan.GiveUpPolicy
 	roster       *roster
 	// alone is the member, unless this is a teardown.
 	alone      *engine.Subject

@@ -46,7 +46,7 @@ func (h *handovers) begin(parent, member client.ObjectKey) handover {
 	return handover{all: h, group: group, member: member, parent: parent}
 }
 
-// tryHandOver leaves what a key names to a sibling, unless that has left it to another.
+// tryHandOver leaves what a key names to a sibling, unless the sibling has already handed that key over.
 func (h handover) tryHandOver(key string, sibling client.ObjectKey) bool {
 	h.all.mu.Lock()
 	defer h.all.mu.Unlock()

@@ -52,6 +52,7 @@ func (d *departure) cleanMember(ctx context.Context, m *rosterEntry) blocker.Lis
 		return blockers
 	}
 	m.throttled = nil
+	d.beginLastLook(m)
 	inputs := m.memory.Inputs
 	member, blockers := d.loadMember(ctx, m)
 	var c *engine.Cleanup
@@ -79,6 +80,16 @@ func (d *departure) cleanMember(ctx context.Context, m *rosterEntry) blocker.Lis
 		m.stage = memberPending
 	}
 	return blockers
+}
+
+// beginLastLook makes the last look at a clean member cover the IDs of its lists, once in each era.
+func (d *departure) beginLastLook(m *rosterEntry) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if m.stage == memberClean && m.lookBeganIn != d.roster.era {
+		m.lookBeganIn = d.roster.era
+		m.memory.VoidLastLook()
+	}
 }
 
 // loadMember reads a member live, since the list may be minutes old. It returns Gone if the member needs nothing.
@@ -110,7 +121,7 @@ func (d *departure) memberSpec(m *rosterEntry, member *engine.Subject) engine.Cl
 		Memory:         m.memory,
 		Steps:          d.group.memberSteps(d.parent.object()),
 		AcceptAnyNames: d.group.Authored.SharedKeys != nil,
-		Inherited:      d.parentOrders,
+		Inherited:      d.parentGiveUp,
 		Parent:         d.parent.live,
 		Slow:           d.slow,
 		MemberName:     d.nameOf(m),
@@ -128,7 +139,7 @@ func (d *departure) noteClean(ctx context.Context, m *rosterEntry, c *engine.Cle
 	if c.Engine.ChecksAccountOf(c.Spec.Subject.Obj) {
 		m.account = c.Spec.Subject.Obj.GetAnnotations()[annotation.AccountKey]
 	}
-	m.keys, m.orders = d.group.keysOf(c.Spec.Subject.Obj), c.GiveUp
+	m.keys, m.giveUp = d.group.keysOf(c.Spec.Subject.Obj), c.GiveUp
 	m.isCopy = c.Engine.Records.CheckNotACopy(c.Spec.Subject.Obj) != nil
 	m.dependencies = d.group.dependenciesOf(c.Spec.Subject.Obj)
 	d.mu.Lock()

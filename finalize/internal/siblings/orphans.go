@@ -57,7 +57,7 @@ func (g *Group) checkNotCollectedAfterRestore(ctx context.Context, member client
 		return nil
 	}
 	giveUp, blockers := g.Members.GiveUpPolicyOf(ctx, member)
-	if blockers != nil || g.Authored.ReleaseOrphans || giveUp.SkipAllCause != "" || giveUp.AnyStepCause == plan.CauseAbandon {
+	if blockers != nil || g.Authored.ReleaseOrphans || giveUp.LeavesCloudUntouched() || giveUp.AnyStepCause == plan.CauseAbandon {
 		return blockers
 	}
 	remedy := "to keep the resources, annotate this object with " + annotation.DeletionPolicyKey + "=retain; to delete them, remove the reference"

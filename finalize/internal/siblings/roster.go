@@ -62,14 +62,16 @@ type rosterEntry struct {
 	// lookedIn is the era in which it was last found clean, and outcome what that cleanup left.
 	lookedIn int
 	outcome  cleanOutcome
+	// lookBeganIn is the era in which its newest last look began.
+	lookBeganIn int
 	// version is the resourceVersion that memory is known to be right for.
 	version string
 	// account is the one that it has recorded, if that can be checked.
 	account string
 	// keys are those of SharedKeys.
 	keys []string
-	// orders say how far it gives up, with those that it inherits.
-	orders plan.GiveUpPolicy
+	// giveUp includes what the member inherits from its parent.
+	giveUp plan.GiveUpPolicy
 	// isCopy says that it has another object's create record.
 	isCopy bool
 	// dependencies are those that are held for it.

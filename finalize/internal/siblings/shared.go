@@ -18,22 +18,23 @@ import (
 
 // The stage of a departure that removes what has no user left.
 
-// ordersForShared decides how far the cleanup of a shared resource may give up, from the orders
-// of the members that are its last users. An order counts only if every one of them has it.
-func ordersForShared(users []*rosterEntry) plan.GiveUpPolicy {
+// giveUpForShared decides how far the cleanup of a shared resource may give up, from its last
+// users, in the order of usersOf. To be retained, it needs every user to be retained. To go
+// past a blocked step, it needs every user to be retained or to give up.
+func giveUpForShared(users []*rosterEntry) plan.GiveUpPolicy {
 	if len(users) == 0 {
 		return plan.GiveUpPolicy{}
 	}
-	orders := users[0].orders.WithoutNamedSteps()
+	giveUp := users[0].giveUp.WithoutNamedSteps()
 	for _, user := range users {
-		if user.orders.SkipAllCause == "" {
-			orders.SkipAllCause = ""
+		if user.giveUp.SkipAllCause == "" {
+			giveUp.SkipAllCause = ""
 		}
-		if user.orders.CauseForAll() == "" {
-			orders.AnyStepCause = ""
+		if user.giveUp.CauseForAll() == "" {
+			giveUp.AnyStepCause = ""
 		}
 	}
-	return orders
+	return giveUp
 }
 
 // cleanUpShared removes the resources of each unused key, and then those of the whole parent.
@@ -81,7 +82,7 @@ func (d *departure) cleanUpKey(ctx context.Context, key string) blocker.List {
 		}},
 		ProgressNames:  g.Members.ProgressNamesFor("key=" + key),
 		AcceptAnyNames: true,
-		AlsoNamedBy:    d.parentOrders,
+		AlsoNamedBy:    d.parentGiveUp,
 	})
 	if blockers == nil {
 		d.leaveBehind(users[0], c.Abandoned)
@@ -130,7 +131,7 @@ func (d *departure) parentSpec() engine.CleanupSpec {
 
 // runShared adds to spec what every shared plan has, and runs it.
 func (d *departure) runShared(ctx context.Context, users []*rosterEntry, spec engine.CleanupSpec) (*engine.Cleanup, blocker.List) {
-	spec.Inherited = d.parentOrders.Inherit(ordersForShared(users))
+	spec.Inherited = d.parentGiveUp.Inherit(giveUpForShared(users))
 	spec.Quota, spec.Slow = commonQuota(users), d.slow
 	if d.alone == nil {
 		spec.BeforeDelete = d.checkNoMemberIsPaused
@@ -145,13 +146,13 @@ func (d *departure) runShared(ctx context.Context, users []*rosterEntry, spec en
 	return c, blockers
 }
 
-// usersOf returns the leaving members that use a key, with those that give up last.
+// usersOf returns the leaving members that use a key, sorted so that those without retain or abandon come first.
 func (d *departure) usersOf(key string) []*rosterEntry {
 	users := d.roster.where(func(m *rosterEntry) bool {
 		return isToBeReleased(m) && (key == wholeParent || slices.Contains(m.keys, key))
 	})
 	slices.SortStableFunc(users, func(a, b *rosterEntry) int {
-		return cmp.Or(strings.Compare(a.orders.SkipAllCause, b.orders.SkipAllCause), strings.Compare(a.orders.AnyStepCause, b.orders.AnyStepCause))
+		return cmp.Or(strings.Compare(a.giveUp.SkipAllCause, b.giveUp.SkipAllCause), strings.Compare(a.giveUp.AnyStepCause, b.giveUp.AnyStepCause))
 	})
 	return users
 }
@@ -170,7 +171,7 @@ func (d *departure) oneUserOfEachAccount(ctx context.Context, users []*rosterEnt
 	var chosen []*engine.Subject
 	checked := sets.New[string]()
 	for _, m := range users {
-		isChecked := m.account == "" || checked.Has(m.account) || m.orders.SkipAllCause != "" || d.group.Parents.Spec.Plan == nil
+		isChecked := m.account == "" || checked.Has(m.account) || m.giveUp.LeavesCloudUntouched() || d.group.Parents.Spec.Plan == nil
 		if isChecked && d.alone == nil { // The pause of a member that leaves alone counts in any case.
 			continue
 		}
@@ -190,7 +191,7 @@ func (d *departure) oneUserOfEachAccount(ctx context.Context, users []*rosterEnt
 // checkNoUserIsACopy blocks if the parent, which has no record to tell by, may have been restored with its members.
 func (d *departure) checkNoUserIsACopy(users []*rosterEntry) blocker.List {
 	i := slices.IndexFunc(users, func(m *rosterEntry) bool { return m.isCopy })
-	if i < 0 || d.alone != nil || d.group.Parents.Spec.Plan == nil || d.parentOrders.SkipAllCause != "" {
+	if i < 0 || d.alone != nil || d.group.Parents.Spec.Plan == nil || d.parentGiveUp.LeavesCloudUntouched() {
 		return nil
 	}
 	return blocker.Invalid(blocker.ReasonInvalidValue, fmt.Errorf(

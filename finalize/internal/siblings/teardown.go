@@ -66,7 +66,7 @@ func (g *Group) tearDown(ctx context.Context, view client.Object) blocker.List {
 			if blockers := t.loadParent(ctx, view); blockers != nil {
 				return blockers
 			}
-			blockers := runStages(ctx, t.readParentPolicy, t.pollMembers, t.claimEverything, t.cleanUpShared, t.lookAtMembersAgain, t.release)
+			blockers := runStages(ctx, t.readParentGiveUp, t.pollMembers, t.markAllUnused, t.cleanUpShared, t.lookAtMembersAgain, t.release)
 			return t.parent.live.SaveBlockedCondition(ctx, blockers)
 		})
 	})
@@ -84,14 +84,14 @@ func (t *teardown) loadParent(ctx context.Context, view client.Object) blocker.L
 	return blockers
 }
 
-// readParentPolicy also checks the names of abandoned steps at once. The shared
+// readParentGiveUp also checks the names of abandoned steps at once. The shared
 // plan, which they are about, may not get its turn while a member is stuck.
-func (t *teardown) readParentPolicy(ctx context.Context) blocker.List {
+func (t *teardown) readParentGiveUp(ctx context.Context) blocker.List {
 	shared, blockers := engine.NewCleanup(ctx, t.parentSpec())
 	if blockers != nil {
 		return blockers
 	}
-	t.shared, t.parentOrders = shared, shared.GiveUp
+	t.shared, t.parentGiveUp = shared, shared.GiveUp
 	t.roster.inherit(t.inheritanceFrom(t.parent.live.Obj, shared.GiveUp))
 	if blockers := shared.WaitOutChurn(ctx); blockers != nil {
 		return blockers
@@ -172,16 +172,21 @@ func (t *teardown) addWhatTheCacheShows(ctx context.Context) {
 	}
 }
 
-// claimEverything notes that nothing shared has a user left. It reads the parent again, since the members may have taken minutes.
-func (t *teardown) claimEverything(ctx context.Context) blocker.List {
-	t.unused = sets.New(wholeParent)
-	for _, m := range t.roster.where(isToBeReleased) {
-		t.unused.Insert(m.keys...)
-	}
+// markAllUnused notes that nothing shared has a user left. It reads the parent again, since the members may have taken minutes.
+func (t *teardown) markAllUnused(ctx context.Context) blocker.List {
+	t.unused = t.keysOfMembers().Insert(wholeParent)
 	if blockers := t.loadParent(ctx, t.parent.live.Obj); blockers != nil {
 		return blockers
 	}
 	return t.checkInheritanceHolds(ctx, t.parent.live.Obj)
+}
+
+func (t *teardown) keysOfMembers() sets.Set[string] {
+	keys := sets.New[string]()
+	for _, m := range t.roster.where(isToBeReleased) {
+		keys.Insert(m.keys...)
+	}
+	return keys
 }
 
 // checkInheritanceHolds blocks if the members were cleaned under another spec or policy than the parent has now.
@@ -191,7 +196,7 @@ func (t *teardown) checkInheritanceHolds(ctx context.Context, parent client.Obje
 		return blockers
 	}
 	changed := blocker.Again("the parent has changed")
-	if giveUp.CauseForAll() != t.parentOrders.CauseForAll() {
+	if giveUp.CauseForAll() != t.parentGiveUp.CauseForAll() {
 		return changed
 	}
 	if t.inheritanceFrom(parent, giveUp) != t.roster.inherited {
@@ -205,6 +210,9 @@ func (t *teardown) checkInheritanceHolds(ctx context.Context, parent client.Obje
 func (t *teardown) lookAtMembersAgain(ctx context.Context) blocker.List {
 	if blockers := t.pollNewcomers(ctx); blockers != nil {
 		return blockers
+	}
+	if !t.unused.IsSuperset(t.keysOfMembers()) {
+		return blocker.Again("a member has turned up")
 	}
 	era := t.roster.era
 	blockers := t.cleanMembers(ctx, func(m *rosterEntry) bool {

@@ -36,7 +36,7 @@ func (g *Group) ReconcileMember(ctx context.Context, member client.Object, provi
 	})
 }
 
-// Around is reconcileMember for a member in the around form.
+// Around is ReconcileMember for a member in the around form.
 func (g *Group) Around(ctx context.Context, member client.Object) engine.Outcome {
 	return g.memberPass(ctx, member, func(parent client.Object) engine.Result {
 		return g.Members.Provisioning(member).CallAround(ctx, g.memberSteps(parent).Around, func(ctx context.Context) blocker.List {
