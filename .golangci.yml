@@ -67,12 +67,13 @@ linters:
             - github.com/safedelete/safedelete/test/sim/internal/
           deny:
             - {pkg: github.com/safedelete/safedelete, desc: only the simulation's provider uses the library}
-        siblings-and-related:
+        above-the-engine:
           list-mode: lax
-          files: ["**/finalize/internal/{siblings,related}/*.go", "!$test"]
+          files: ["**/finalize/internal/{siblings,related,resources}/*.go", "!$test"]
           allow:
             - github.com/safedelete/safedelete/finalize/internal/engine
             - github.com/safedelete/safedelete/finalize/internal/link
+            - github.com/safedelete/safedelete/finalize/internal/records
             - github.com/safedelete/safedelete/finalize/internal/plan
             - github.com/safedelete/safedelete/finalize/internal/annotation
             - github.com/safedelete/safedelete/finalize/internal/apistore

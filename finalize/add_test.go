@@ -112,9 +112,15 @@ func (c cachedReads) List(ctx context.Context, list client.ObjectList, opts ...c
 }
 
 func TestSteadyPassDoesNotAllocate(t *testing.T) {
-	k := fakeKube(t)
-	f, w, ctx := build(k, config{Conditions: widgetConditions}), newWidget(k, "w", ours), t.Context()
-	testenv.Equal(t, "allocations", 0, testing.AllocsPerRun(100, func() { f.Guard(ctx, w) }))
+	onBoth(t, "given the finalizer by hand", func(t *testing.T, k *testenv.Kube) {
+		account := func(context.Context, *widget) (string, error) { return "blue", nil }
+		s, w, ctx := declare(k, config{Conditions: widgetConditions, Account: account}), newWidget(k, "w", ours), t.Context()
+		testenv.Eventually(t, "Guard proceeds", true, func() bool {
+			w = testenv.Live(k, w)
+			return s.f.Guard(ctx, w).Proceed()
+		})
+		testenv.Equal(t, "allocations", 0, testing.AllocsPerRun(100, func() { s.f.Guard(ctx, w) }))
+	})
 }
 
 func TestBothCallersKeepTheirStatus(t *testing.T) {

@@ -1,6 +1,7 @@
 package finalize
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -62,7 +63,11 @@ func bindStep(s Step, target engine.Target) plan.Step {
 		}
 	}
 	if s.each != nil {
-		bound.IDs, bound.DeleteID, bound.ObserveID = s.each.ids, s.each.deleteOne, s.each.observeOne
+		bound.List = func(context.Context) []plan.Item { return s.each }
+	}
+	if s.declared != nil {
+		declared := s.declared(target)
+		bound.Name, bound.List, bound.Declared, bound.Invalid = declared.Name, declared.List, true, cmp.Or(bound.Invalid, declared.Invalid)
 	}
 	if s.readyMade != nil {
 		bound.Kubernetes = func(ctx context.Context) error { return s.readyMade.Run(ctx, target) }
@@ -79,7 +84,7 @@ func validateGroup(s Step) error {
 
 // validateStep finds the mistakes that depend on the target.
 func validateStep(s Step, target engine.Target) error {
-	if (s.readyMade != nil || s.each != nil) && (s.Delete != nil || s.Observe != nil) {
+	if (s.readyMade != nil || s.each != nil || s.declared != nil) && (s.Delete != nil || s.Observe != nil) {
 		return fmt.Errorf("step %q is ready-made, so its Delete and Observe would never be called", s.Name)
 	}
 	if s.readyMade == nil {

@@ -78,13 +78,14 @@ type Config[T client.Object] struct {
 	Recorder       record.EventRecorder
 	EventsRecorder events.EventRecorder
 
-	// CreateWindow is how long after the start of a [Finalizer.Create] the
-	// absence of its resource is not trusted. Make it longer than the call and
-	// the lag of the cloud's reads together. Default: 1 minute.
+	// CreateWindow is how long the cloud's reads may lag behind a create. For so
+	// long after the call has ended, the absence of a declared [Resource] is not
+	// believed, or five times as long if its end is not known. Default: 1 minute.
 	CreateWindow time.Duration
-	// Account identifies the account and region that the object's credentials
-	// lead to, and not the key. Create stores a hash of it; absence seen from
-	// another account is then not believed. Default: no such check.
+	// Account identifies the account and region that the object's credentials lead
+	// to, and not the key. A hash of it is recorded with the finalizer, which waits
+	// until it is known. Absence seen from another account is then not believed.
+	// It is asked before and after each cleanup. Default: no such check.
 	Account func(ctx context.Context, obj T) (string, error)
 	// DeletionPolicy returns a field of the object that is "retain", "delete" or
 	// empty. If it or the safedelete/deletion-policy annotation says retain,
@@ -111,7 +112,7 @@ type Config[T client.Object] struct {
 	// SaveByUpdate is for reconcilers that save with Update or Status().Update,
 	// or whose RBAC lacks patch. The library then writes by Update too, after a
 	// live read, and gives the caller's object the new resourceVersion when the
-	// pass goes on. Without it, such a save conflicts after SamePass or Create.
+	// pass goes on. Without it, such a save conflicts after SamePass or an Ensure that writes.
 	// Leave it off with Cluster API's patch helper, which needs the old one.
 	SaveByUpdate bool
 	// SamePass lets provisioning proceed in the pass that adds the finalizer.

@@ -131,69 +131,63 @@ func ExamplePass_CleanUp() {
 	// DeletionCompleted
 }
 
-// The reply to a create is lost. The next pass finds the server by its token, and makes no second one.
-func ExampleFindOrCreate() {
+// The reply to a create is lost. The next pass finds the server by its token, and a deletion removes it.
+func ExampleDeclare() {
 	ctx := context.Background()
-	m := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: "web", Finalizers: []string{"example.com/machine"}}}
+	m := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: "web"}}
 	c := fake.NewClientBuilder().WithObjects(m).Build()
-	machines, err := finalize.NewAround(finalize.Config[*corev1.ConfigMap]{Name: "example.com/machine", Client: c, APIReader: c})
-	if err != nil {
-		log.Fatal(err)
-	}
-
-	serversByTag := map[string]string{}
-	server := finalize.Resource[string]{
-		Name: "server",
-		Find: func(_ context.Context, token string) (string, error) {
-			if id, ok := serversByTag[token]; ok {
-				return id, nil
-			}
-			return "", errclass.Mark(errors.New("no such server"), errclass.NotFound)
-		},
-		Create: func(_ context.Context, token string) (string, error) {
-			serversByTag[token] = "i-123"
-			return "", errors.New("timeout")
-		},
-	}
-	for range 2 {
-		if err := c.Get(ctx, client.ObjectKeyFromObject(m), m); err != nil {
-			log.Fatal(err)
-		}
-		id, err := finalize.FindOrCreate(ctx, machines, m, server)
-		fmt.Printf("%q, %v\n", id, err)
-	}
-	// Output:
-	// "", timeout
-	// "i-123", <nil>
-}
-
-// An object is deleted just after a create whose resource the cloud does not show yet. It is held.
-func ExampleFinalizer_Create() {
-	ctx := context.Background()
-	m := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: "web", Finalizers: []string{"example.com/machine"}}}
-	c := fake.NewClientBuilder().WithObjects(m).Build()
-	notFound := func(context.Context) error { return errclass.Mark(errors.New("no such server"), errclass.NotFound) }
+	var servers *finalize.Declared[*corev1.ConfigMap, finalize.Description]
 	machines, err := finalize.New(finalize.Config[*corev1.ConfigMap]{
 		Name: "example.com/machine", Client: c, APIReader: c,
 		Plan: func(context.Context, *corev1.ConfigMap) ([]finalize.Step, error) {
-			return []finalize.Step{{Name: "server", Delete: notFound}}, nil
+			return []finalize.Step{servers.Step()}, nil
 		},
 	})
 	if err != nil {
 		log.Fatal(err)
 	}
 
-	err = machines.Create(ctx, m, "server", func(_ context.Context, token string) error {
-		fmt.Println("create a server, with a token:", token != "")
-		return nil
+	var cloud []finalize.Description
+	servers, err = finalize.Declare(machines, finalize.Resource[*corev1.ConfigMap, finalize.Description]{
+		Name:     "server",
+		Describe: func(server finalize.Description) finalize.Description { return server },
+		Find: func(context.Context, *corev1.ConfigMap, finalize.Entry) ([]finalize.Description, error) {
+			return cloud, nil
+		},
+		Create: func(_ context.Context, _ *corev1.ConfigMap, entry finalize.Entry) (finalize.Description, error) {
+			cloud = append(cloud, finalize.Description{ID: "i-123", Token: entry.Token})
+			return finalize.Description{}, errors.New("the connection was reset")
+		},
+		Delete: func(context.Context, *corev1.ConfigMap, finalize.Description) error {
+			cloud = nil
+			return nil
+		},
 	})
-	if err := errors.Join(err, c.Delete(ctx, m), c.Get(ctx, client.ObjectKeyFromObject(m), m)); err != nil {
+	if err != nil {
 		log.Fatal(err)
 	}
-	fmt.Println(machines.Guard(ctx, m).Reason())
+
+	reconcile := func() {
+		if err := c.Get(ctx, client.ObjectKeyFromObject(m), m); err != nil {
+			log.Fatal(err)
+		}
+		if machines.Guard(ctx, m).Proceed() {
+			_, err := servers.Ensure(ctx, m)
+			fmt.Println("servers:", len(cloud), "error:", err)
+		}
+	}
+	for range 3 {
+		reconcile()
+	}
+	if err := c.Delete(ctx, m); err != nil {
+		log.Fatal(err)
+	}
+	reconcile()
+	fmt.Println("servers:", len(cloud))
 	// Output:
-	// create a server, with a token: true
-	// CreateWindow
+	// servers: 1 error: the connection was reset
+	// servers: 1 error: <nil>
+	// servers: 0
 }
 
 // A Secret is held from before its user provisions. With a manager, call hold.SetupWithManager, which releases it.

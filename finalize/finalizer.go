@@ -113,10 +113,8 @@ func (f *Finalizer[T]) Rollback(ctx context.Context, obj T) Outcome {
 		return misuse(ctx, f.engine, needsPlan("Rollback"))
 	case object.Deleting(obj):
 		return misuse(ctx, f.engine, "Rollback was called on an object that is being deleted: call Guard first, and return unless it proceeds")
-	case f.family != nil:
-		return Outcome{f.engine.RollBack(ctx, obj, f.family.AddParentToRollback)}
 	}
-	return Outcome{f.engine.RollBack(ctx, obj, nil)}
+	return Outcome{f.engine.RollBack(ctx, obj)}
 }
 
 // Release cleans up an object that stays, but is no longer this controller's,

@@ -41,26 +41,20 @@ func Each[ID ~string](name string, ids []ID, deleteOne func(ctx context.Context,
 
 // EachObserved is [Each] with a [Step.Observe] for each ID.
 func EachObserved[ID ~string](name string, ids []ID, deleteOne func(ctx context.Context, id ID) error, observeOne func(ctx context.Context, id ID) (Presence, error)) Step {
-	each := &eachStep{ids: make([]string, len(ids))}
+	if deleteOne == nil {
+		return Step{Name: name} // The plan is then reported as invalid.
+	}
+	items := make([]plan.Item, len(ids))
 	for i, id := range ids {
-		each.ids[i] = string(id)
-	}
-	if deleteOne != nil {
-		each.deleteOne = func(ctx context.Context, id string) error { return deleteOne(ctx, ID(id)) }
-	}
-	if observeOne != nil {
-		each.observeOne = func(ctx context.Context, id string) (plan.Presence, error) {
-			presence, err := observeOne(ctx, ID(id))
-			return plan.Presence(presence), err
+		items[i] = plan.Item{ID: string(id), Label: string(id), Delete: func(ctx context.Context) error { return deleteOne(ctx, id) }}
+		if observeOne != nil {
+			items[i].Observe = func(ctx context.Context) (plan.Presence, error) {
+				presence, err := observeOne(ctx, id)
+				return plan.Presence(presence), err
+			}
 		}
 	}
-	return Step{Name: name, each: each}
-}
-
-type eachStep struct {
-	ids        []string
-	deleteOne  func(context.Context, string) error
-	observeOne func(context.Context, string) (plan.Presence, error)
+	return Step{Name: name, each: items}
 }
 
 // NotFoundIsGone lets a NotFound from the Kubernetes API finish a step. Use it

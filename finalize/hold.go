@@ -45,7 +45,7 @@ type Hold struct{ hold *related.Hold }
 
 // NewHold returns a Hold for the objects that the given Finalizer guards. Call
 // it at set-up, before that Finalizer is used. From then on, Guard takes the
-// hold before it adds its own finalizer, and Create before it calls the cloud;
+// hold before it adds its own finalizer, and Ensure before it creates;
 // both wait while the dependency is missing or deleting.
 func NewHold[U client.Object](users *Finalizer[U], cfg HoldConfig[U]) (*Hold, error) {
 	switch {

@@ -45,6 +45,8 @@ func reconcileHold(t testing.TB, h *finalize.Hold, s *corev1.Secret) {
 func TestHold(t *testing.T) {
 	onBoth(t, "lifecycle", func(t *testing.T, k *testenv.Kube) {
 		f := build(k, config{SamePass: true, Client: cachedReads{k, fakeKube(t)}}) // The cache sees no user.
+		servers, err := finalize.Declare(f, (&scripted{}).resource(k))
+		testenv.Must(t, err)
 		h, a, b := holdOf(t, f, byValue), newUser(k, "a", "s"), newUser(k, "b", "s", theirs)
 		requireHeld(t, f.Guard(t.Context(), a), "Waiting", "Secret s does not exist")
 		testenv.Equal(t, "finalizers without the Secret", nil, testenv.Live(k, a).Finalizers)
@@ -54,7 +56,8 @@ func TestHold(t *testing.T) {
 			testenv.Equal(t, "proceeds", true, f.Guard(t.Context(), w).Proceed())
 		}
 		testenv.Equal(t, "finalizers", []string{inUse}, deleted(k, s).Finalizers)
-		testenv.ErrorContains(t, f.Create(t.Context(), a, "server", creating(nil)), "Secret s is being deleted")
+		_, err = servers.Ensure(t.Context(), a)
+		testenv.ErrorContains(t, err, "Secret s is being deleted")
 		for _, w := range []*widget{a, b} {
 			reconcileHold(t, h, s)
 			testenv.Equal(t, "the Secret exists", true, k.Exists(s))

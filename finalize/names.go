@@ -9,8 +9,8 @@ const (
 	// ConditionOrphaned is True, with [ReasonNoParent], on a member that nobody has
 	// deleted and whose parent is gone. It is False, with [ReasonParentFound], afterwards.
 	ConditionOrphaned = "Orphaned"
-	// ConditionRecordsCopied is True, with [ReasonCopied]. Its message is a copy of
-	// the annotations that the package writes, which a replace would wipe.
+	// ConditionRecordsCopied is True, with [ReasonCopied]. Its message is a backup of
+	// the object's record, which a replace would wipe.
 	ConditionRecordsCopied = "RecordsCopied"
 )
 
@@ -26,6 +26,7 @@ const (
 	ReasonNoParent          = "NoParent"          // A member's parent cannot be found.
 	ReasonCreateWindow      = "CreateWindow"      // A create is too recent for absence to be trusted.
 	ReasonWrongAccount      = "WrongAccount"      // The credentials lead to another account.
+	ReasonOwnerUnknown      = "OwnerUnknown"      // Nothing shows whether a resource is the object's.
 	ReasonInvalidValue      = "InvalidValue"      // An annotation or a policy cannot be used.
 	ReasonAPIError          = "APIError"          // A request to the API server failed.
 	ReasonObjectChanging    = "ObjectChanging"    // The object changes faster than the cleanup runs.
@@ -47,7 +48,8 @@ const (
 const (
 	AnnotationDeletionPolicy = "safedelete/deletion-policy" // An operator's: "retain" or "delete".
 	AnnotationAbandon        = "safedelete/abandon"         // An operator's: "all", or names of steps.
-	AnnotationAccount        = "safedelete/account"         // Written by [Finalizer.Create].
-	AnnotationCreate         = "safedelete/create"          // Written by [Finalizer.Create].
-	AnnotationProgress       = "safedelete/progress"        // Written by a cleanup.
+	AnnotationAccount        = "safedelete/account"         // An operator's: accepts a change of account.
+	AnnotationToken          = "safedelete/token"           // An operator's: takes retained resources back.
+	AnnotationTakeOver       = "safedelete/take-over"       // An operator's: lets a copy replace its original.
+	AnnotationRecord         = "safedelete/record"          // Written with the finalizer.
 )

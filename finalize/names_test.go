@@ -34,8 +34,10 @@ func TestNames(t *testing.T) {
 		{finalize.AnnotationDeletionPolicy, "safedelete/deletion-policy"},
 		{finalize.AnnotationAbandon, "safedelete/abandon"},
 		{finalize.AnnotationAccount, "safedelete/account"},
-		{finalize.AnnotationCreate, "safedelete/create"},
-		{finalize.AnnotationProgress, "safedelete/progress"},
+		{finalize.AnnotationRecord, "safedelete/record"},
+		{finalize.AnnotationToken, "safedelete/token"},
+		{finalize.AnnotationTakeOver, "safedelete/take-over"},
+		{finalize.ReasonOwnerUnknown, "OwnerUnknown"},
 	} {
 		testenv.Equal(t, "the constant", tt.want, tt.constant)
 	}

@@ -28,8 +28,7 @@ func TestPrecondition(t *testing.T) {
 			f := build(k, config{Precondition: func(context.Context, *widget) error { return tt.err }})
 			w := newWidget(k, "w")
 			if tt.had {
-				k.Merge(w, `{"metadata":{"finalizers":["`+ours+`"]}}`)
-				testenv.Must(t, f.Create(t.Context(), testenv.Live(k, w), "server", creating(nil)))
+				build(k, config{}).Guard(t.Context(), w)
 			}
 			if !tt.has {
 				k.Merge(w, `{"metadata":{"finalizers":null}}`)

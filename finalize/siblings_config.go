@@ -28,6 +28,8 @@ type SiblingsConfig[P, M client.Object] struct {
 	// The parent's teardown runs it, or else the last member to go, which passes
 	// on its own retain, abandon=all or deadline. Default: they share nothing.
 	Shared func(ctx context.Context, parent P) ([]Step, error)
+	// Account is [Config.Account] for the parent. It is required with Shared if the members have one.
+	Account func(ctx context.Context, parent P) (string, error)
 	// SharedKeys names what a member shares with some of its siblings, such as
 	// a DNS zone that only its spec knows. Empty keys are left out. The keys
 	// appear in conditions.
@@ -129,6 +131,11 @@ func (c SiblingsConfig[P, M]) newGroup(members *engine.Engine) (*siblings.Group,
 		return nil, errors.New("Reconcile goes with a Finalizer from NewAround, and such a Finalizer needs it")
 	}
 
+	if members.Spec.Account != nil && c.Shared != nil && c.Account == nil {
+		return nil, errors.New("the members have an Account, so Shared needs one too: it may run when no member is left")
+	}
+
+	spec.Account = untypedWithContext(c.Account)
 	spec.Pause = c.Pause // The options of the members' Checker are meant for their kind.
 	spec.Plan = bindPlan(c.Shared)
 	spec.Conditions = conditionsOf(c.Conditions, c.SetCondition)

@@ -4,6 +4,8 @@ import (
 	"context"
 	"time"
 
+	"github.com/safedelete/safedelete/finalize/internal/engine"
+	"github.com/safedelete/safedelete/finalize/internal/plan"
 	"github.com/safedelete/safedelete/finalize/internal/related"
 )
 
@@ -48,7 +50,8 @@ type Step struct {
 
 	chains      [][]Step // Of Independent.
 	readyMade   related.Step
-	each        *eachStep
+	each        []plan.Item
+	declared    func(engine.Target) plan.Step
 	onlySuccess bool // Of Func.
 }
 

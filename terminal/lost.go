@@ -15,7 +15,7 @@ import (
 //   - NotFound, with an ID: an [Error] with the reason InstanceNotFound.
 //   - Any other error, a Kubernetes NotFound included: that error.
 //
-// With package finalize, call its FindOrCreate instead, which also doubts a NotFound.
+// With package finalize, declare the resource instead, which also doubts a NotFound.
 func (h *Handler) NeedsCreate(id string, lookup error) (bool, error) {
 	switch {
 	case !h.cfg.Classifier.IsNotFound(lookup) || errtree.FromKubernetes(lookup):

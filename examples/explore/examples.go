@@ -85,7 +85,7 @@ func Examples() []Case {
 	owner, m := harness.Machines(namespace, "web")
 	parent, members := family()
 	metal := &infrav1.MetalMachine{ObjectMeta: inCluster("metal"), Spec: infrav1.MetalMachineSpec{Image: "linux"}}
-	infra := &infrav1.CloudCluster{ObjectMeta: inCluster("infra"), Spec: infrav1.CloudClusterSpec{CredentialsSecret: "credentials"}}
+	infra := &infrav1.CloudCluster{ObjectMeta: inCluster("infra"), Spec: infrav1.CloudClusterSpec{CredentialsSecret: "credentials", NodeSubnets: []string{"nodes"}}}
 	secret, vpcEndpoint := harness.VPCEndpoint(namespace, "a")
 	pool := objects{harness.Pool(namespace), harness.Claim(namespace, "claim")}
 	return []Case{

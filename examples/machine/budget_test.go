@@ -1,6 +1,7 @@
 package machine_test
 
 import (
+	"regexp"
 	"strings"
 	"testing"
 
@@ -47,6 +48,6 @@ func TestRequestBudget(t *testing.T) {
 	}
 	w.has()
 	testenv.Equal(t, "finalizer writes", 2, count(all, func(r testenv.Request) bool {
-		return strings.Contains(r.Path, "/cloudmachines/") && strings.Contains(r.Body, "finalizers")
+		return strings.Contains(r.Path, "/cloudmachines/") && regexp.MustCompile(`/metadata/finalizers|"finalizers":[[n]`).MatchString(r.Body)
 	}))
 }

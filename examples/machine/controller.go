@@ -45,8 +45,9 @@ type Reconciler struct {
 	// Credentials is set by Init. It is the reconciler of the Secrets.
 	Credentials *finalize.Hold
 
-	machines *finalize.Finalizer[*infrav1.CloudMachine]
-	terminal *terminal.Handler
+	machines         *finalize.Finalizer[*infrav1.CloudMachine]
+	servers, targets *finalize.Declared[*infrav1.CloudMachine, memcloud.Resource]
+	terminal         *terminal.Handler
 }
 
 // Init prepares the reconciler for use without a manager.
@@ -62,6 +63,14 @@ func (r *Reconciler) Init() (err error) {
 		Poll:           r.Poll,
 		CreateWindow:   r.CreateWindow,
 	})
+	if err != nil {
+		return err
+	}
+	r.servers, err = finalize.Declare(r.machines, r.server())
+	if err != nil {
+		return err
+	}
+	r.targets, err = finalize.Declare(r.machines, r.target())
 	if err != nil {
 		return err
 	}

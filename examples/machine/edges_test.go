@@ -70,7 +70,8 @@ func (w *world) awaitAbandoned(left string) {
 	intent, err := finalize.IntentOf(w.m)
 	testenv.Must(w.T, err)
 	w.AwaitGone(w.m)
-	testenv.Eventually(w.T, "the event", []string{"Warning left behind: " + left + "; ownership token " + intent.Token},
+	testenv.Eventually(w.T, "the event", []string{"Warning left behind: " + left + "; ownership token " + intent.Token +
+		", with which a new object takes them back, as its annotation safedelete/token"},
 		func() []string { return w.events("ResourcesAbandoned") })
 }
 
@@ -104,18 +105,42 @@ func TestCreateWindow(t *testing.T) {
 			lagging := w.loseCreateReply()
 			w.Remove(w.m)
 			w.passes(30 * time.Second)
-			w.awaitPart("Deleting", `True CreateWindow: "server" was created, or may have been`)
+			w.awaitPart("Deleting", `True CreateWindow: step "server": a resource was created, or may have been`)
 			w.has("server")
 			lagging.Store(false)
 			w.passes(time.Minute)
 			w.finishes()
 		},
+		"in the example/operation-is-awaited": func(t *testing.T, w *world) {
+			w.cloud.CreateSlowly("server", 1<<30)
+			w.passes(0)
+			w.awaitPart("Synced", "being created")
+			w.Remove(w.m)
+			w.passes(20 * time.Minute)
+			w.awaitPart("Deleting", `step "server": the resource is being created`)
+			w.has("server")
+			w.cloud.CreateSlowly("server", 0)
+			w.passes(21 * time.Minute)
+			w.finishes()
+			testenv.Equal(t, "creates", 1, w.cloud.Count(memcloud.Create, "server"))
+		},
+		"in the example/found-is-not-owned": func(t *testing.T, w *world) {
+			strangers, err := w.cloud.Project("blue").Create(t.Context(), memcloud.Resource{Kind: "server", Name: w.Namespace + "/web"})
+			testenv.Must(t, err)
+			w.Merge(w.m, `{"spec":{"providerID":"memcloud://`+strangers.ID+`"}}`)
+			w.passes(0)
+			w.awaitPart("Synced", "is not this object's")
+			w.Remove(w.m)
+			w.passes(0)
+			w.AwaitGone(w.m)
+			w.has("server")
+		},
 		"an existing fleet has no annotations": func(t *testing.T, w *world) {
-			_, err := w.cloud.Project("blue").Create(t.Context(), memcloud.Resource{Kind: "server", Name: w.Namespace + "/web"})
+			_, err := w.cloud.Project("blue").Create(t.Context(), memcloud.Resource{Kind: "server", Name: w.Namespace + "/web", Creator: machine.Creator})
 			testenv.Must(t, err)
 			w.Merge(w.m, `{"metadata":{"finalizers":["`+machine.Finalizer+`"]}}`)
 			w.start()
-			testenv.Equal(t, "annotations", nil, w.live().Annotations)
+			testenv.Equal(t, "the ID", "memcloud://server-1", w.live().Spec.ProviderID)
 			w.has("server", "target")
 			w.Remove(w.m)
 			w.finishes()

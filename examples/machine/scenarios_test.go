@@ -20,7 +20,7 @@ import (
 	"github.com/safedelete/safedelete/internal/testenv"
 )
 
-const lost = "instance memcloud://server-1 was provisioned and is gone: NotFound (NotFound)"
+const lost = "instance server-1 was provisioned and is gone: NotFound (NotFound)"
 
 func TestTerminal(t *testing.T) {
 	vanish := func(w *world) {
@@ -84,7 +84,7 @@ func TestDeletion(t *testing.T) {
 			w.cloud.Linger("server", 1<<30)
 			w.start()
 			w.Remove(w.m)
-			w.await("Deleting", `True Waiting: step "server": waiting for the resource to go`)
+			w.await("Deleting", `True Waiting: step "server": server-1: waiting for the resource to go`)
 			w.awaitPasses()
 			w.has("server")
 			w.cloud.Linger("server", 1)
@@ -139,7 +139,7 @@ func TestDeletion(t *testing.T) {
 			awaitBackoff(t, failures)
 			stop()
 			testenv.Equal(t, "status writes", 1, count(requests.Take(), func(r testenv.Request) bool { return strings.HasSuffix(r.Path, "/status") }))
-			testenv.Equal(t, "Deleting", `True StepFailed: step "load balancer target": Transient (ServiceUnavailable)`, w.condition("Deleting"))
+			testenv.Equal(t, "Deleting", `True StepFailed: step "load balancer target": target-2: Transient (ServiceUnavailable)`, w.condition("Deleting"))
 		},
 	})
 }
@@ -170,9 +170,9 @@ func TestRaces(t *testing.T) {
 			w.Merge(w.m, `{"metadata":{"finalizers":["`+machine.Finalizer+`"]}}`)
 			w.Remove(w.m)
 			stale := w.live()
-			created, err := w.cloud.Project("blue").Create(t.Context(), memcloud.Resource{Kind: "server", Name: "only its ID finds it"})
+			created, err := w.cloud.Project("blue").Create(t.Context(), memcloud.Resource{Kind: "server", Name: "only its ID finds it", Tag: string(w.m.UID)})
 			testenv.Must(t, err)
-			w.MergeStatus(w.m, `{"serverID":"`+created.ID+`"}`)
+			w.Merge(w.m, `{"spec":{"providerID":"memcloud://`+created.ID+`"}}`)
 			harness.Settle(t, w.direct(stale), w.m)
 			w.finishes()
 		},

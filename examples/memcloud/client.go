@@ -18,15 +18,17 @@ func (c *Cloud) Project(name string) *Client { return &Client{c, name} }
 
 // Create makes a resource. If it Needs one, that must exist.
 func (c *Client) Create(ctx context.Context, r Resource) (Resource, error) {
-	return c.call(ctx, Call{Create, r.Kind, r.Name}, func() (Resource, error) {
-		if needed := c.cloud.byID[r.Needs]; r.Needs != "" && (needed == nil || needed.Deleting) {
-			return Resource{}, NewError(http.StatusBadRequest)
-		}
-		if named := c.cloud.byName[[3]string{c.project, r.Kind, r.Name}]; r.Unique && len(named) > 0 {
-			return named[0].Resource, nil
-		}
-		return c.cloud.add(c.project, r), nil
-	})
+	return c.call(ctx, Call{Create, r.Kind, r.Name}, func() (Resource, error) { return c.create(r) })
+}
+
+func (c *Client) create(r Resource) (Resource, error) {
+	if needed := c.cloud.byID[r.Needs]; r.Needs != "" && (needed == nil || needed.Deleting) {
+		return Resource{}, NewError(http.StatusBadRequest)
+	}
+	if named := c.cloud.byName[[3]string{c.project, r.Kind, r.Name}]; r.Unique && len(named) > 0 {
+		return named[0].Resource, nil
+	}
+	return c.cloud.add(c.project, r), nil
 }
 
 // Get reads a resource by ID.
@@ -36,17 +38,31 @@ func (c *Client) Get(ctx context.Context, kind, id string) (Resource, error) {
 
 // Find reads the oldest resource with a name.
 func (c *Client) Find(ctx context.Context, kind, name string) (Resource, error) {
-	return c.find(ctx, kind, name, func(*stored) bool { return true })
+	found, err := c.Search(ctx, kind, "", name)
+	if err != nil {
+		return Resource{}, err
+	}
+	return found[0], nil
 }
 
-func (c *Client) find(ctx context.Context, kind, name string, match func(*stored) bool) (Resource, error) {
-	return c.call(ctx, Call{Read, kind, name}, func() (Resource, error) {
-		named := c.cloud.byName[[3]string{c.project, kind, name}]
-		if i := slices.IndexFunc(named, match); i >= 0 {
-			return c.read(named[i])
+// Search reads the resource with an ID or, given none, all those with a name. It returns a 404 for none.
+func (c *Client) Search(ctx context.Context, kind, id, name string) (found []Resource, _ error) {
+	if id != "" {
+		r, err := c.Get(ctx, kind, id)
+		return []Resource{r}, err
+	}
+	_, err := c.call(ctx, Call{Read, kind, name}, func() (Resource, error) {
+		for _, named := range slices.Clone(c.cloud.byName[[3]string{c.project, kind, name}]) {
+			if r, err := c.read(named); err == nil {
+				found = append(found, r)
+			}
 		}
-		return c.read(nil)
+		if found == nil {
+			return c.read(nil)
+		}
+		return Resource{}, nil
 	})
+	return found, err
 }
 
 // List reads every resource of a kind, in no particular order.
@@ -103,7 +119,7 @@ func (c *Client) Delete(ctx context.Context, kind, id string) error {
 }
 
 func (c *Client) read(r *stored) (Resource, error) {
-	if r == nil || r.project != c.project {
+	if r == nil || r.project != c.project || r.polls > 0 {
 		return Resource{}, NewError(http.StatusNotFound)
 	}
 	if r.Deleting {

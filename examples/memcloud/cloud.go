@@ -16,6 +16,8 @@ type Resource struct {
 	Needs string
 	// Tag is free for the owner's use.
 	Tag string
+	// Creator stands for the identity that the cloud has seen make it.
+	Creator string
 	// Unique makes Create return the resource of that name, if there is one.
 	Unique   bool
 	Deleting bool
@@ -46,6 +48,7 @@ type stored struct {
 	Resource
 	project string
 	reads   int // While Deleting: how many more reads see it.
+	polls   int // While it is being created: how many more polls see the operation running.
 }
 
 // Cloud is one cloud, with any number of projects. The zero value is empty and
@@ -56,6 +59,7 @@ type Cloud struct {
 	byName      map[[3]string][]*stored // By project, kind and name.
 	neededBy    map[string]int
 	linger      map[string]int
+	slowCreates map[string]int
 	calls       []Call
 	serial      int
 	interceptor Interceptor

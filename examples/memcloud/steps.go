@@ -1,7 +1,10 @@
 package memcloud
 
 import (
+	"cmp"
 	"context"
+	"net/http"
+	"slices"
 
 	"github.com/safedelete/safedelete/finalize"
 )
@@ -17,8 +20,17 @@ func (c *Client) Named(kind, name string) Lookup {
 // Tagged returns a lookup by name and tag. It passes over what others have made under that name.
 func (c *Client) Tagged(kind, name, tag string) Lookup {
 	return func(ctx context.Context) (Resource, error) {
-		return c.find(ctx, kind, name, func(r *stored) bool { return r.Tag == tag })
+		named, err := c.Search(ctx, kind, "", name)
+		if i := slices.IndexFunc(named, func(r Resource) bool { return r.Tag == tag }); i >= 0 {
+			return named[i], nil
+		}
+		return Resource{}, cmp.Or[error](err, NewError(http.StatusNotFound))
 	}
+}
+
+// Describe is for finalize.Resource.
+func Describe(r Resource) finalize.Description {
+	return finalize.Description{ID: r.ID, Token: r.Tag, Deleting: r.Deleting}
 }
 
 // Ensure creates a resource unless there is one of that name.

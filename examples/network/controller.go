@@ -37,7 +37,8 @@ type Reconciler struct {
 	// Credentials is set by Init. It is the reconciler of the Secrets.
 	Credentials *finalize.Hold
 
-	clusters *finalize.Finalizer[*infrav1.CloudCluster]
+	clusters    *finalize.Finalizer[*infrav1.CloudCluster]
+	nodeSubnets nodeSubnets
 }
 
 // Init prepares the reconciler for use without a manager.
@@ -48,6 +49,10 @@ func (r *Reconciler) Init() (err error) {
 		MarkNotReady:  true,
 		LateFinalizer: true,
 	})
+	if err != nil {
+		return err
+	}
+	r.nodeSubnets, err = finalize.Declare(r.clusters, r.nodeSubnet())
 	if err != nil {
 		return err
 	}
@@ -89,7 +94,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Resu
 }
 
 func (r *Reconciler) reconcile(ctx context.Context, cluster *infrav1.CloudCluster, pass *finalize.Pass) (_ ctrl.Result, err error) {
-	s, err := newScope(ctx, r.Client, r.Cloud, cluster)
+	s, err := r.newScope(ctx, cluster)
 	if err != nil {
 		return ctrl.Result{}, err
 	}

@@ -34,6 +34,7 @@ func reconcileDelete(ctx context.Context, s *scope, pass *finalize.Pass) (ctrl.R
 		finalize.Each("nat-gateways", zones, s.deleteNATGateway),
 		finalize.Each("public-ips", s.cluster.Status.PublicIPs, s.releasePublicIP),
 		finalize.Each("subnets", zones, s.deleteSubnet),
+		s.nodeSubnets.Step(),
 		finalize.Step{Name: "internet-gateway", Delete: s.deleteInternetGateway},
 		finalize.Step{Name: "vpc", Delete: s.deleteVPC},
 	)

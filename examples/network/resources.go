@@ -3,6 +3,7 @@ package network
 import (
 	"context"
 
+	infrav1 "github.com/safedelete/safedelete/examples/api/v1alpha1"
 	"github.com/safedelete/safedelete/examples/memcloud"
 )
 
@@ -12,8 +13,10 @@ type resource struct{ kind, role string }
 func (r resource) statusKey() string { return r.kind + "/" + r.role }
 
 // name is the same in every pass, so a resource is found even if its ID was never saved.
-func (s *scope) name(r resource) string {
-	return s.cluster.Namespace + "/" + s.cluster.Name + "/" + r.role
+func (s *scope) name(r resource) string { return cloudName(s.cluster, r.role) }
+
+func cloudName(cluster *infrav1.CloudCluster, role string) string {
+	return cluster.Namespace + "/" + cluster.Name + "/" + role
 }
 
 func (s *scope) id(r resource) string { return s.cluster.Status.Resources[r.statusKey()] }

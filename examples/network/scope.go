@@ -18,19 +18,29 @@ type scope struct {
 	cloud   *memcloud.Client
 	client  client.Client
 	helper  *patch.Helper
+
+	nodeSubnets nodeSubnets
 }
 
-func newScope(ctx context.Context, c client.Client, cloud *memcloud.Cloud, cluster *infrav1.CloudCluster) (*scope, error) {
-	secret := &corev1.Secret{}
-	err := c.Get(ctx, client.ObjectKey{Namespace: cluster.Namespace, Name: cluster.Spec.CredentialsSecret}, secret)
-	if err != nil {
-		return nil, fmt.Errorf("reading the credentials: %w", err)
-	}
-	helper, err := patch.NewHelper(cluster, c)
+func (r *Reconciler) newScope(ctx context.Context, cluster *infrav1.CloudCluster) (*scope, error) {
+	api, err := r.connect(ctx, cluster)
 	if err != nil {
 		return nil, err
 	}
-	return &scope{cluster: cluster, cloud: cloud.Project(string(secret.Data["project"])), client: c, helper: helper}, nil
+	helper, err := patch.NewHelper(cluster, r.Client)
+	if err != nil {
+		return nil, err
+	}
+	return &scope{cluster: cluster, cloud: api, client: r.Client, helper: helper, nodeSubnets: r.nodeSubnets}, nil
+}
+
+func (r *Reconciler) connect(ctx context.Context, cluster *infrav1.CloudCluster) (*memcloud.Client, error) {
+	secret := &corev1.Secret{}
+	err := r.Client.Get(ctx, client.ObjectKey{Namespace: cluster.Namespace, Name: cluster.Spec.CredentialsSecret}, secret)
+	if err != nil {
+		return nil, fmt.Errorf("reading the credentials: %w", err)
+	}
+	return r.Cloud.Project(string(secret.Data["project"])), nil
 }
 
 // Save stores what has changed since the last save.

@@ -28,7 +28,7 @@ func (s *scope) reconcileNetwork(ctx context.Context) error {
 			return err
 		}
 	}
-	return nil
+	return s.reconcileNodeSubnets(ctx)
 }
 
 func (s *scope) reconcileZone(ctx context.Context, zone string) error {

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
@@ -32,9 +33,12 @@ func BenchmarkSteady(b *testing.B) {
 	c := mgr.GetClient()
 	measure := func(name string, labels map[string]string, run pass) {
 		b.Run(name, func(b *testing.B) {
-			w, ctx := &testkind.Widget{ObjectMeta: k.Meta("w")}, b.Context()
-			w.Labels, w.Finalizers = labels, []string{finalizer}
-			testenv.Must(b, run(ctx, w)) // It starts the informer.
+			w, ctx := &testkind.Widget{ObjectMeta: metav1.ObjectMeta{Namespace: k.Namespace, GenerateName: "w", Labels: labels}}, b.Context()
+			k.Add(w)
+			for range 2 { // They store the finalizer, and start the informer.
+				testenv.Must(b, run(ctx, w))
+				w = testenv.Live(k, w)
+			}
 			requests.Take()
 			b.ReportAllocs()
 			for b.Loop() {

@@ -32,7 +32,8 @@ func TestFamilyMembersLeave(t *testing.T) {
 			return nil
 		})
 		busy := f.members[0]
-		endProvisioning := f.beginProvisioning(busy)
+		f.record(busy)
+		endProvisioning := f.beginProvisioning(testenv.Live(f.Kube, busy))
 		familyRemoveAll(f.Kube, f.members)
 
 		calls := map[string]int{}

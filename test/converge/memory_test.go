@@ -167,8 +167,7 @@ func TestProvisioningClearsStoredProgress(t *testing.T) {
 	g.Annotate(w, "safedelete/progress", `{"version":1,"uid":"`+string(w.UID)+`","finalizers":{"example.com/ours":{"done":["drain"]}}}`)
 
 	g.mustHold(w, "Requeued")
-	g.mustHold(w, "Requeued") // The first pass has only copied the record.
-	testenv.Contains(t, "stored progress", g.storedProgress(w), `"finalizers":{}`)
+	testenv.Equal(t, "stored progress", []string{"", ""}, []string{g.storedProgress(w), g.stored(w).Annotations["safedelete/progress"]})
 	testenv.Equal(t, "proceeds", true, g.pass(w).Proceed())
 }
 

@@ -98,10 +98,11 @@ func (g *guarded) stored(w *widget) *widget {
 	return testenv.Live(g.Kube, w)
 }
 
-// storedProgress returns the annotation that outlives a restart.
+// storedProgress returns what the record has of it, which outlives a restart.
 func (g *guarded) storedProgress(w *widget) string {
 	g.T.Helper()
-	return g.stored(w).Annotations["safedelete/progress"]
+	_, progress, _ := strings.Cut(g.stored(w).Annotations[finalize.AnnotationRecord], `"progress":`)
+	return progress
 }
 
 // storedCondition returns the zero value if there is none.

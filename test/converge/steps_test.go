@@ -145,6 +145,7 @@ func testAnotherObjectSkipsNoStep(t *testing.T) {
 		"with our annotations": func(g *guarded, original *widget) *widget {
 			duplicate := &widget{ObjectMeta: g.Meta("duplicate")}
 			duplicate.Annotations = original.Annotations
+			duplicate.Annotations[finalize.AnnotationTakeOver] = original.Namespace + "/" + original.Name
 			return g.addDeleting(duplicate)
 		},
 		"of the same name, with our annotations, after a restart": func(g *guarded, original *widget) *widget {

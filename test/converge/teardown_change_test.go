@@ -205,9 +205,10 @@ func TestAListDoesNotServeAParentWithProvisioningInFlight(t *testing.T) {
 	blind := frozenLists{Client: f.cache} // So that only a live list can show the latecomer.
 	f.config.Client = blind
 	f.start()
+	f.record(f.members[0])
 	f.awaitCache()
 
-	f.siblings.ReconcileMember(f.process, f.members[0], func(context.Context, *parent, *widget) (reconcile.Result, error) {
+	f.siblings.ReconcileMember(f.process, testenv.Live(f.Kube, f.members[0]), func(context.Context, *parent, *widget) (reconcile.Result, error) {
 		f.Remove(other, f.parent)
 		f.awaitCache()
 		testenv.Equal(t, "the other parent is released", true, f.siblings.TeardownFirst(f.process, testenv.Live(f.Kube, other)).Released())

@@ -6,6 +6,8 @@ import (
 	"testing"
 	"time"
 
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
 	"github.com/safedelete/safedelete/finalize"
 	"github.com/safedelete/safedelete/internal/capi"
 	"github.com/safedelete/safedelete/internal/testenv"
@@ -39,11 +41,11 @@ func TestTeardownForgetsGivingUp(t *testing.T) {
 		done, waiting := f.members[0], f.members[1]
 		f.cloud.AddSlow(30*time.Second, f.endpointOf(waiting))
 		credentials := &familyCredentials{family: f, swapAt: f.recordOf(done)}
-		f.config.Account = credentials.account
+		f.config.Account, f.siblingsConfig.Account = credentials.account, oneAccount
 		f.config.Plan = credentials.plan
 		f.siblingsConfig.Parallelism = 1
 		f.start()
-		f.recordAccounts()
+		f.record(f.members...)
 		f.Remove(f.parent)
 		f.heldTeardown()
 
@@ -60,14 +62,17 @@ func TestTeardownForgetsGivingUp(t *testing.T) {
 	})
 }
 
-// recordAccounts ties each member to its account, and lets the create window pass.
-func (f *family) recordAccounts() {
+func oneAccount(context.Context, *parent) (string, error) { return "ours", nil }
+
+// record gives members the passes that store their records, which have their accounts.
+func (f *family) record(members ...*widget) {
 	f.T.Helper()
-	for _, member := range f.members {
-		err := f.finalizer.Create(f.ctx, member, "record", func(context.Context, string) error { return nil })
-		testenv.Must(f.T, err)
+	provision := func(context.Context, *parent, *widget) (reconcile.Result, error) { return reconcile.Result{}, nil }
+	for _, member := range members {
+		testenv.Eventually(f.T, "the reason", "", func() string {
+			return f.siblings.ReconcileMember(f.ctx, testenv.Live(f.Kube, member), provision).Reason()
+		})
 	}
-	f.clock.Sleep(2 * time.Minute)
 }
 
 // familyCredentials lead to the family's account until they are swapped for

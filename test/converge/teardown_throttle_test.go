@@ -63,6 +63,7 @@ func TestTeardownAcrossAccounts(t *testing.T) {
 		}
 		accountOfResource := func(resource string) string { return accountOf[strings.Fields(resource)[0]] }
 		isSpared := func(resource string) bool { return accountOfResource(resource) == "spared" }
+		f.siblingsConfig.Account = oneAccount
 		f.config.Account = func(_ context.Context, member *widget) (string, error) { return accountOf[member.Name], nil }
 		f.cloud.Intercept(func(_ context.Context, call testcloud.Call) error {
 			if accountOfResource(call.Resource) == "throttled" {

@@ -14,8 +14,8 @@ import (
 func TestAUsersClockEndsTheCreateWindow(t *testing.T) {
 	t.Parallel()
 	p := newProvider(t)
-	w, _ := p.provisioned("w")
-	p.startWith()
+	w, token := p.provisioned("w")
+	testenv.Must(t, p.cloud.Delete(p.ctx, token))
 	p.Remove(w)
 	clock := clocktesting.NewFakeClock(p.clock.Now())
 	ctx := deletetest.WithClock(t.Context(), clock)

@@ -79,12 +79,13 @@ func TestAFinalizerRemovedByHand(t *testing.T) {
 			p.Remove(forced, finished)
 			testenv.Eventually(t, "the hold", finalize.ReasonStepFailed, func() string { return p.condition(forced, finalize.ConditionDeleting).Reason })
 			p.logs.awaitOne(t, "Removed the finalizer", "finished")
-			p.Merge(moved, `{"metadata":{"annotations":{"`+finalize.AnnotationCreate+`":null,"`+finalize.AnnotationAccount+`":null,"`+moveAnnotation+`":""}}}`)
+			p.Merge(moved, `{"metadata":{"annotations":{"`+finalize.AnnotationRecord+`":null,"`+moveAnnotation+`":""}}}`)
 			p.Remove(moved)
 			strip(moved)
 			strip(forced) // The watch shows this last.
 
-			want := "left behind: " + stuck + " (forced), address (forced); ownership token " + token
+			want := "left behind: " + stuck + " (forced), address (forced); ownership token " + token +
+				", with which a new object takes them back, as its annotation safedelete/token"
 			p.events.awaitOne(t, want)
 			p.logs.awaitOne(t, "Giving up", stuck, token)
 			testenv.Eventually(t, "the metric", 1, func() float64 { return abandonedCount(t, stuck, "forced") })
@@ -144,8 +145,8 @@ func TestOnlyForcedRemovalsAreRecorded(t *testing.T) {
 func TestAForcedRemovalWithNoStepLeft(t *testing.T) {
 	t.Parallel()
 	p := newProvider(t)
-	w, token := p.provisioned("w")
-	p.startWith()
+	w := p.addStored("format2.yaml", "created")
+	const token = "690041dc-0c29-4332-a767-396a551ca994"
 	p.run(p.watched)
 	p.Remove(w)
 	p.events.awaitOne(t, "Normal CreateWindow")

@@ -2,7 +2,9 @@ package survive_test
 
 import (
 	"context"
+	"maps"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -46,11 +48,11 @@ func (p *provider) addStored(file, name string) *widget {
 func TestObjectsOfFormat1AreDeleted(t *testing.T) {
 	t.Parallel()
 	for name, tt := range map[string]struct {
-		intent finalize.Intent
-		paused bool
+		intent               finalize.Intent
+		paused, neverCreated bool
 	}{
 		"created":  {intent: finalize.Intent{Token: "e4f2e8da-887f-4be9-a9ef-03d25a5120f8"}},
-		"refused":  {intent: finalize.Intent{Token: "04f3ffd7-f936-4434-a56b-d88dd56ab180", NeverCreated: true}},
+		"refused":  {intent: finalize.Intent{Token: "04f3ffd7-f936-4434-a56b-d88dd56ab180"}, neverCreated: true},
 		"deleting": {intent: finalize.Intent{Token: "2431c2ec-2f33-4f29-9225-40ae7484f4a5"}},
 		"paused":   {intent: finalize.Intent{Token: "14fef639-122e-4e4a-b2af-ff7ae6f18fd8"}, paused: true},
 	} {
@@ -70,7 +72,7 @@ func TestObjectsOfFormat1AreDeleted(t *testing.T) {
 				mustHold(t, p.reconcile(w), finalize.ReasonPaused)
 				p.Unannotate(w, "cluster.x-k8s.io/paused")
 			}
-			if !intent.NeverCreated {
+			if !tt.neverCreated {
 				p.cloud.Add(intent.Token)
 				mustHold(t, p.reconcile(w), finalize.ReasonWrongAccount)
 				account = "account"
@@ -83,24 +85,31 @@ func TestObjectsOfFormat1AreDeleted(t *testing.T) {
 	}
 }
 
-func TestARecordOfFormat1GainsItsPlace(t *testing.T) {
+func TestEarlierFormatsBecomeARecord(t *testing.T) {
 	t.Parallel()
-	const token = "e4f2e8da-887f-4be9-a9ef-03d25a5120f8"
-	p := newProvider(t)
-	p.cloud.Add(token)
-	w := p.addStored("format1.yaml", "created")
-	testenv.Equal(t, "proceeds", true, p.reconcile(w).Proceed())
-	testenv.Equal(t, "annotations", w.Annotations, testenv.Live(p.Kube, w).Annotations)
+	for file, tt := range map[string]struct{ token, started string }{
+		"format1.yaml": {"e4f2e8da-887f-4be9-a9ef-03d25a5120f8", "2026-12-25T19:10:08.446423286Z"},
+		"format2.yaml": {"690041dc-0c29-4332-a767-396a551ca994", "2026-12-30T07:56:25.286966313Z"},
+	} {
+		t.Run(file, func(t *testing.T) {
+			t.Parallel()
+			p := newProvider(t)
+			p.cloud.Add(tt.token)
+			w := p.addStored(file, "created")
+			testenv.Equal(t, "proceeds", true, p.reconcile(w).Proceed())
+			testenv.Equal(t, "annotations", []string{finalize.AnnotationRecord}, slices.Collect(maps.Keys(testenv.Live(p.Kube, w).Annotations)))
+			testenv.Contains(t, "the record", p.annotation(w, finalize.AnnotationRecord),
+				`"token":"`+tt.token+`"`, `"account":"sha256:9af211329b2fc82e5efe906062c73008"`, `"server":"`+tt.started+`"`)
 
-	p.replace(w, nil)
-	p.start()
-	testenv.Equal(t, "proceeds after a replace", true, p.reconcile(w).Proceed())
-	p.cloudHas(token)
-
-	testenv.Must(t, p.guard.Create(p.ctx, testenv.Live(p.Kube, w), "disk", func(context.Context, string) error { return nil }))
-	testenv.Contains(t, "the record", p.annotation(w, finalize.AnnotationCreate),
-		`{"version":1,"object":"created","namespace":"`+p.Namespace+`","kind":"Widget.test.example.com","token":"`+token+`"`,
-		`"server":{"started":"2026-12-25T19:10:08.446423286Z"}`)
+			p.replace(w, nil)
+			p.start()
+			testenv.Equal(t, "proceeds after a replace", true, p.reconcile(w).Proceed())
+			p.cloudHas(tt.token)
+			p.Remove(w)
+			mustRelease(t, p.reconcile(w))
+			p.cloudHas()
+		})
+	}
 }
 
 func TestObjectsOfFormat2AreDeleted(t *testing.T) {

@@ -125,7 +125,7 @@ func (w *world) cloudHas(sortedNames ...string) {
 // settle runs passes for as long as they end only to start afresh, or to let the create window go by.
 func (w *world) settle(pass func() finalize.Outcome) finalize.Outcome {
 	w.T.Helper()
-	for range 10 {
+	for range 20 {
 		out := pass()
 		if out.Reason() != finalize.ReasonRequeued && out.Reason() != finalize.ReasonCreateWindow {
 			return out

@@ -34,6 +34,7 @@ type provider struct {
 	config  finalize.Config[*widget]
 	caching cache.Options
 	guard   *finalize.Finalizer[*widget]
+	servers *finalize.Declared[*widget, finalize.Description]
 }
 
 func newProvider(t *testing.T) *provider {
@@ -45,10 +46,7 @@ func newProvider(t *testing.T) *provider {
 		Recorder:   p.events,
 		Conditions: func(w *widget) *[]metav1.Condition { return &w.Status.Conditions },
 		Account:    func(context.Context, *widget) (string, error) { return "account", nil },
-		Plan: func(_ context.Context, w *widget) ([]finalize.Step, error) {
-			intent, err := finalize.IntentOf(w)
-			return []finalize.Step{p.cloud.Step("server", intent.Token)}, err
-		},
+		Plan:       func(context.Context, *widget) ([]finalize.Step, error) { return []finalize.Step{p.servers.Step()}, nil },
 	}
 	p.start()
 	return p
@@ -60,6 +58,25 @@ func (p *provider) start() {
 	guard, err := finalize.New(p.config)
 	testenv.Must(p.T, err)
 	p.guard = guard
+	p.servers, err = finalize.Declare(guard, finalize.Resource[*widget, finalize.Description]{
+		Name:     "server",
+		Describe: func(server finalize.Description) finalize.Description { return server },
+		Find: func(ctx context.Context, _ *widget, entry finalize.Entry) ([]finalize.Description, error) {
+			presence, err := p.cloud.Observe(ctx, entry.Token)
+			if err != nil || presence == finalize.Absent {
+				return nil, err
+			}
+			return []finalize.Description{{ID: "server", Token: entry.Token}}, nil
+		},
+		Create: func(_ context.Context, _ *widget, entry finalize.Entry) (finalize.Description, error) {
+			p.cloud.Add(entry.Token)
+			return finalize.Description{ID: "server", Token: entry.Token}, nil
+		},
+		Delete: func(ctx context.Context, _ *widget, server finalize.Description) error {
+			return p.cloud.Delete(ctx, server.Token)
+		},
+	})
+	testenv.Must(p.T, err)
 }
 
 // startWith is start, with the same steps for every widget.
@@ -70,14 +87,8 @@ func (p *provider) startWith(steps ...finalize.Step) {
 }
 
 func (p *provider) ensureServer(ctx context.Context, w *widget) error {
-	intent, err := finalize.IntentOf(w)
-	if err != nil || slices.Contains(p.cloud.Inventory(), intent.Token) {
-		return err
-	}
-	return p.guard.Create(ctx, w, "server", func(_ context.Context, token string) error {
-		p.cloud.Add(token)
-		return nil
-	})
+	_, err := p.servers.Ensure(ctx, w)
+	return err
 }
 
 // reconcile runs passes over the stored widget until they settle.
@@ -99,6 +110,7 @@ func (p *provider) provisioned(name string) (*widget, string) {
 	w := &widget{ObjectMeta: p.Meta(name)}
 	p.Add(w)
 	p.reconcile(w)
+	p.reconcile(w) // This provider saves no status, so the next pass stores the backup.
 	w = testenv.Live(p.Kube, w)
 	intent, err := finalize.IntentOf(w)
 	testenv.Must(p.T, err)

@@ -2,6 +2,9 @@ package survive_test
 
 import (
 	"context"
+	"maps"
+	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -35,8 +38,8 @@ func TestReplaceUnderAManager(t *testing.T) {
 				p.replace(w, w.Annotations)
 				p.awaitFinalizers(w, finalizer)
 			}
-			p.Unannotate(w, finalize.AnnotationCreate)
-			testenv.Eventually(t, "the record", w.Annotations[finalize.AnnotationCreate], func() string { return p.annotation(w, finalize.AnnotationCreate) })
+			p.Unannotate(w, finalize.AnnotationRecord)
+			testenv.Eventually(t, "the record", true, func() bool { return strings.Contains(p.annotation(w, finalize.AnnotationRecord), `"id":"server"`) })
 			p.cloudHas(token)
 		})
 	}
@@ -102,7 +105,7 @@ func TestReplaceWipesAnnotations(t *testing.T) {
 				p.start()
 			}
 			testenv.Equal(t, "proceeds", true, p.reconcile(w).Proceed())
-			testenv.Equal(t, "annotations, with no abandon", w.Annotations, testenv.Live(p.Kube, w).Annotations)
+			p.hasOnlyItsRecord(w)
 			p.cloudHas(token)
 
 			p.Remove(w)
@@ -125,15 +128,6 @@ func TestReplaceWipesAnnotations(t *testing.T) {
 		p.cloudHas()
 	})
 
-	t.Run("the account alone", func(t *testing.T) {
-		t.Parallel()
-		p := newProvider(t)
-		w, _ := p.provisioned("w")
-		p.Unannotate(w, finalize.AnnotationAccount)
-		p.reconcile(w)
-		testenv.Equal(t, "annotations", w.Annotations, testenv.Live(p.Kube, w).Annotations)
-	})
-
 	for name, whileDown := range map[string]func(*provider, *widget){
 		"idle":     func(*provider, *widget) {},
 		"deleting": func(p *provider, w *widget) { p.Remove(w) },
@@ -148,7 +142,7 @@ func TestReplaceWipesAnnotations(t *testing.T) {
 			whileDown(p, w)
 			p.start()
 			p.cloud.Intercept(func(context.Context, testcloud.Call) error { return testcloud.ErrOutage })
-			p.reconcile(w)
+			p.guard.Guard(p.ctx, testenv.Live(p.Kube, w))
 			p.cloud.Intercept(nil)
 			p.clock.Sleep(30 * 24 * time.Hour)
 			_, other := p.provisioned("other")
@@ -173,36 +167,35 @@ func TestReplaceWipesAnnotations(t *testing.T) {
 		mustHold(t, p.reconcile(w), finalize.ReasonStepFailed)
 		testenv.Equal(t, "drains", 1, drains)
 
-		p.Annotate(w, finalize.AnnotationProgress, " None ")
+		p.Annotate(w, "safedelete/progress", " None ")
 		p.start()
 		mustHold(t, p.reconcile(w), finalize.ReasonStepFailed)
 		testenv.Equal(t, "drains after a reset", 2, drains)
 	})
 
-	t.Run("an operator resets the token", func(t *testing.T) {
+	t.Run("an operator resets the record", func(t *testing.T) {
 		t.Parallel()
 		p := newProvider(t)
-		w, token := p.provisioned("w")
-		p.Annotate(w, finalize.AnnotationCreate, "none")
-		p.reconcile(w)
+		w, _ := p.provisioned("w")
+		p.Annotate(w, finalize.AnnotationRecord, "none")
+		guard := func() finalize.Outcome { return p.guard.Guard(p.ctx, testenv.Live(p.Kube, w)) }
+		p.settle(guard)
 		p.replace(w, nil)
-		p.reconcile(w)
-		intent, err := finalize.IntentOf(testenv.Live(p.Kube, w))
-		testenv.Must(t, err)
-		testenv.Equal(t, "the token is new", true, intent.Token != "" && intent.Token != token)
-		testenv.Equal(t, "servers", 2, len(p.cloud.Inventory()))
+		p.start()
+		p.settle(guard)
+		testenv.Equal(t, "it has entries", false, strings.Contains(p.annotation(w, finalize.AnnotationRecord), "entries"))
 	})
 
 	t.Run("a corrupt value does not spoil the copy", func(t *testing.T) {
 		t.Parallel()
 		p := newProvider(t)
 		w, token := p.provisioned("w")
-		p.Annotate(w, finalize.AnnotationCreate, "{")
+		p.Annotate(w, finalize.AnnotationRecord, "{")
 		p.guard.Guard(p.ctx, testenv.Live(p.Kube, w))
-		p.Unannotate(w, finalize.AnnotationCreate)
+		p.Unannotate(w, finalize.AnnotationRecord)
 		p.start()
 		p.reconcile(w)
-		testenv.Equal(t, "annotations", w.Annotations, testenv.Live(p.Kube, w).Annotations)
+		p.hasOnlyItsRecord(w)
 		p.cloudHas(token)
 	})
 
@@ -235,7 +228,7 @@ func TestNothingIsPutBackOnAnInactiveObject(t *testing.T) {
 
 			p.Unannotate(w, key)
 			p.reconcile(w)
-			testenv.Equal(t, "annotations afterwards", w.Annotations, testenv.Live(p.Kube, w).Annotations)
+			p.hasOnlyItsRecord(w)
 		})
 	}
 }
@@ -283,6 +276,14 @@ func TestAControllerThatDropsTheCopyIsNotFought(t *testing.T) {
 	p.replace(w, nil)
 	testenv.Equal(t, "proceeds", true, p.reconcile(w).Proceed())
 	p.cloudHas(token)
+}
+
+// hasOnlyItsRecord checks that the stored widget has the token, the account and the entry that it was provisioned with.
+func (p *provider) hasOnlyItsRecord(w *widget) {
+	p.T.Helper()
+	stored := testenv.Live(p.Kube, w).Annotations
+	testenv.Equal(p.T, "annotations", []string{finalize.AnnotationRecord}, slices.Collect(maps.Keys(stored)))
+	testenv.Contains(p.T, "the record", stored[finalize.AnnotationRecord], `"token":"`+string(w.UID)+`"`, `"account":"sha256:9af2`, `"id":"server"`)
 }
 
 // failing is a step that never works.

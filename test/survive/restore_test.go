@@ -2,7 +2,6 @@ package survive_test
 
 import (
 	"context"
-	"strings"
 	"testing"
 	"time"
 
@@ -51,7 +50,8 @@ func TestCopies(t *testing.T) {
 		t.Parallel()
 		f := newFamily(t)
 		member := f.provisioned("a")
-		f.Annotate(member, finalize.AnnotationCreate,
+		f.Unannotate(member, finalize.AnnotationRecord)
+		f.Annotate(member, "safedelete/create",
 			`{"version":1,"object":"a","namespace":"original","token":"t","resources":{"endpoint":{"started":"2026-01-02T03:04:05Z"}}}`)
 		f.Remove(f.parent)
 		mustHold(t, f.tearDown(), finalize.ReasonInvalidValue, "copied from")
@@ -75,7 +75,7 @@ func TestCopies(t *testing.T) {
 		testenv.Must(t, err)
 		other := restoreIn(p.Kube, &parent{ObjectMeta: original.ObjectMeta})
 		p.Remove(other)
-		mustHold(t, parents.Guard(p.ctx, testenv.Live(p.Kube, other)), finalize.ReasonInvalidValue, `kind "Widget.test.example.com"`)
+		mustHold(t, parents.Guard(p.ctx, testenv.Live(p.Kube, other)), finalize.ReasonInvalidValue, "copied from Widget.test.example.com")
 		p.cloudHas(token)
 	})
 
@@ -91,7 +91,8 @@ func TestCopies(t *testing.T) {
 
 		elsewhere := server.Get(t).Kube(t, scheme)
 		moved := restoreIn(elsewhere, backup)
-		p.Annotate(moved, finalize.AnnotationCreate, strings.Replace(backup.Annotations[finalize.AnnotationCreate], p.Namespace, elsewhere.Namespace, 1))
+		mustHold(t, p.reconcile(moved), finalize.ReasonInvalidValue, finalize.AnnotationTakeOver+"="+p.Namespace+"/w")
+		p.Annotate(moved, finalize.AnnotationTakeOver, p.Namespace+"/w")
 		testenv.Equal(t, "proceeds with a corrected record", true, p.reconcile(moved).Proceed())
 		p.cloudHas(token)
 	})

@@ -83,7 +83,7 @@ func TestWebhooksThatChangeAWrite(t *testing.T) {
 		p.startWith(finalize.Step{Name: "drain", Once: true, Immediate: true, Delete: func(context.Context) error { return nil }}, p.cloud.Step("server", "server"))
 		w := p.deleting("w", finalizer)
 		p.addWebhook(w, mutating(func(w *widget) { w.Annotations = nil }))
-		mustHold(t, p.reconcile(w), finalize.ReasonAPIError, "saving the progress", undone)
+		mustHold(t, p.reconcile(w), finalize.ReasonAPIError, "saving the record", undone)
 		p.cloudHas("server")
 	})
 }

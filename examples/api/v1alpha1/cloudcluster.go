@@ -22,6 +22,9 @@ type CloudCluster struct {
 type CloudClusterSpec struct {
 	// CredentialsSecret names a Secret in the same namespace.
 	CredentialsSecret string `json:"credentialsSecret"`
+	// NodeSubnets names the subnets for nodes, beside the one that each zone has.
+	// +listType=set
+	NodeSubnets []string `json:"nodeSubnets,omitempty"`
 }
 
 // CloudClusterStatus is the observed state.

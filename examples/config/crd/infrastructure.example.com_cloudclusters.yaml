@@ -47,6 +47,13 @@ spec:
               credentialsSecret:
                 description: CredentialsSecret names a Secret in the same namespace.
                 type: string
+              nodeSubnets:
+                description: NodeSubnets names the subnets for nodes, beside the one
+                  that each zone has.
+                items:
+                  type: string
+                type: array
+                x-kubernetes-list-type: set
             required:
             - credentialsSecret
             type: object

@@ -4,8 +4,6 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"regexp"
-
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
 var fingerprintFormat = regexp.MustCompile(`^sha256:[0-9a-f]{32}$`)
@@ -16,12 +14,7 @@ func Fingerprint(account string) string {
 	return fmt.Sprintf("sha256:%x", sum[:16])
 }
 
-// ReadAccount returns the fingerprint that obj has recorded, or "" if none.
-func ReadAccount(obj metav1.Object) (string, error) {
-	text, found := lookUpRecord(obj, AccountKey)
-	if !found {
-		return "", nil
-	}
+func parseAccount(text string) (string, error) {
 	if !fingerprintFormat.MatchString(Normalize(text)) {
 		return "", badValue(AccountKey, text, `"sha256:" and 32 hex digits`)
 	}

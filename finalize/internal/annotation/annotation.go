@@ -14,12 +14,30 @@ const Prefix = "safedelete/"
 
 // The keys. Every later release reads them.
 const (
+	RecordKey = "safedelete/record"
+
+	// An operator's standing orders.
 	DeletionPolicyKey = "safedelete/deletion-policy"
 	AbandonKey        = "safedelete/abandon"
-	CreateKey         = "safedelete/create"
-	ProgressKey       = "safedelete/progress"
-	AccountKey        = "safedelete/account"
+
+	// An operator's corrections, which the next write moves into the record.
+	AccountKey  = "safedelete/account"
+	TokenKey    = "safedelete/token"
+	TakeOverKey = "safedelete/take-over"
+
+	// Formats 1 and 2 stored these, and the account.
+	createKey   = "safedelete/create"
+	progressKey = "safedelete/progress"
 )
+
+// absorbedKeys are those that [Read] merges into the record.
+var absorbedKeys = [...]string{AccountKey, TokenKey, TakeOverKey, createKey, progressKey}
+
+// Reset is the value by which an operator drops what is stored under a key.
+// Removing the annotation would not do, since it would be put back.
+const Reset = "none"
+
+func isReset(value string) bool { return strings.EqualFold(strings.TrimSpace(value), Reset) }
 
 // Normalize gives the form in which names and typed values are compared.
 func Normalize(text string) string { return strings.ToLower(strings.TrimSpace(text)) }

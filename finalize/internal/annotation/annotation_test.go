@@ -3,7 +3,6 @@ package annotation_test
 import (
 	"strings"
 	"testing"
-	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -42,32 +41,9 @@ func TestReadAccount(t *testing.T) {
 	const blue = "sha256:16477688c0e00699c6cfa4497a3612d7"
 	testenv.Equal(t, "the fingerprint", blue, annotation.Fingerprint(" Blue\n"))
 	for text, want := range map[string]string{blue: blue, strings.ToUpper(blue) + " ": blue, "blue": "", blue + "0": ""} {
-		got, err := annotation.ReadAccount(annotated(annotation.AccountKey, text))
-		testenv.Equal(t, text, want, got)
+		got, err := annotation.Read(annotated(annotation.AccountKey, text), "Widget", "")
+		testenv.Equal(t, text, want, got.Account)
 		testenv.Equal(t, text+" fails", want == "", err != nil)
-	}
-}
-
-func TestCreateRecordRoundTrip(t *testing.T) {
-	at := time.Date(2026, 1, 2, 3, 4, 5, 0, time.UTC)
-	refused := annotation.Attempt{Refused: annotation.Refusal{At: at, Generation: 1, Class: "Denied"}}
-	for name, tt := range map[string]struct {
-		resources    map[string]annotation.Attempt
-		neverCreated bool
-	}{
-		"started":     {map[string]annotation.Attempt{"a": {Started: at}}, false},
-		"refused":     {map[string]annotation.Attempt{"a": refused}, true},
-		"one of each": {map[string]annotation.Attempt{"a": refused, `"b"`: {Started: at}}, false},
-	} {
-		obj := &metav1.ObjectMeta{Name: "web"}
-		want := annotation.NewCreateRecord(obj, "token")
-		want.Resources = tt.resources
-		want.WriteTo(obj, "Widget")
-		want.Kind = "Widget"
-		got, err := annotation.ReadCreateRecord(obj)
-		testenv.Must(t, err)
-		testenv.Equal(t, name, want, got)
-		testenv.Equal(t, name+": never created", tt.neverCreated, got.NeverCreated())
 	}
 }
 

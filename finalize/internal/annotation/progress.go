@@ -1,17 +1,16 @@
 package annotation
 
 import (
-	"encoding/json"
 	"fmt"
+	"maps"
 	"slices"
-	"strings"
 	"time"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 )
 
-const progressVersion = 1
+// OwnPlan is the name under which an object keeps the progress of its own plan.
+const OwnPlan = "own"
 
 // maxHeld bounds the size of the annotation. Beyond it, a record holds every dependency.
 const (
@@ -19,7 +18,7 @@ const (
 	everyDependency = "*"
 )
 
-// Progress is what must outlive a restart of one finalizer's cleanup.
+// Progress is what must outlive a restart of one plan's cleanup.
 type Progress struct {
 	// Done has the Once steps that are done, by normalized name.
 	Done []string `json:"done,omitempty"`
@@ -84,109 +83,19 @@ func (p *Progress) SetHeld(hold string, dependency types.NamespacedName) {
 	}
 }
 
-// progressRecord is the value of the annotation.
-type progressRecord struct {
-	Version int `json:"version"`
-	// UID is that of the object, so that a copy ignores the record.
-	UID        types.UID           `json:"uid"`
-	Finalizers map[string]Progress `json:"finalizers"`
+func (p Progress) clone() Progress {
+	holds := maps.Clone(p.Holds)
+	for hold, dependencies := range holds {
+		holds[hold] = slices.Clone(dependencies)
+	}
+	return Progress{Done: slices.Clone(p.Done), Blocked: maps.Clone(p.Blocked), Holds: holds, Abandoned: slices.Clone(p.Abandoned)}
 }
 
-// ReadProgress returns the entry under the first of the names that has one.
-func ReadProgress(obj metav1.Object, names []string) (Progress, error) {
-	record, err := readProgressRecord(obj)
-	return record.entry(names), err
-}
-
-// ClaimedSteps returns the Abandoned steps of every finalizer. A corrupt record has none.
-func ClaimedSteps(obj metav1.Object) []string {
-	record, _ := readProgressRecord(obj)
-	var claimed []string
-	for _, progress := range record.Finalizers {
-		claimed = append(claimed, progress.Abandoned...)
+func (p Progress) validate() error {
+	for step, since := range p.Blocked {
+		if since.IsZero() { // Every deadline would have passed.
+			return fmt.Errorf("the step %.80q is blocked since no time", step)
+		}
 	}
-	return claimed
-}
-
-// EditProgress changes the entry under those names, and stores it under the
-// first. An empty entry is removed.
-func EditProgress(obj metav1.Object, names []string, change func(*Progress)) error {
-	record, err := readProgressRecord(obj)
-	if err != nil {
-		return err
-	}
-	progress := record.entry(names)
-	change(&progress)
-	for _, name := range names {
-		delete(record.Finalizers, name)
-	}
-	if !progress.IsZero() {
-		record.Finalizers[names[0]] = progress
-	}
-	record.writeTo(obj)
 	return nil
-}
-
-// ClearProgress removes the entries of a finalizer, those of its shared steps
-// included. It reports whether there were any. It leaves a corrupt record alone.
-func ClearProgress(obj metav1.Object, names []string) (cleared bool) {
-	record, err := readProgressRecord(obj)
-	if err != nil {
-		return false
-	}
-	for name := range record.Finalizers {
-		finalizer, _, _ := strings.Cut(name, "#")
-		if slices.Contains(names, finalizer) {
-			delete(record.Finalizers, name)
-			cleared = true
-		}
-	}
-	if cleared {
-		record.writeTo(obj)
-	}
-	return cleared
-}
-
-// writeTo keeps even a record with no entries, since a missing one would be put back from its copy.
-func (r progressRecord) writeTo(obj metav1.Object) {
-	text, _ := json.Marshal(r) // Strings, numbers and times of this era always encode.
-	Set(obj, ProgressKey, string(text))
-}
-
-func (r progressRecord) entry(names []string) Progress {
-	for _, name := range names {
-		if progress, found := r.Finalizers[name]; found {
-			return progress
-		}
-	}
-	return Progress{}
-}
-
-func readProgressRecord(obj metav1.Object) (progressRecord, error) {
-	empty := progressRecord{Version: progressVersion, UID: obj.GetUID(), Finalizers: map[string]Progress{}}
-	text, found := lookUpRecord(obj, ProgressKey)
-	if !found {
-		return empty, nil
-	}
-	var record progressRecord
-	err := json.Unmarshal([]byte(text), &record)
-	if err == nil && record.UID != "" && record.UID != obj.GetUID() {
-		return empty, nil
-	}
-	if err != nil || !record.isValidFor(obj) {
-		want := fmt.Sprintf("a record of version %d; set it to %s, and the steps that it names start again", progressVersion, Reset)
-		return progressRecord{}, badValue(ProgressKey, text, want)
-	}
-	return record, nil
-}
-
-func (r progressRecord) isValidFor(obj metav1.Object) bool {
-	for _, progress := range r.Finalizers {
-		for _, since := range progress.Blocked {
-			if since.IsZero() { // Every deadline would have passed.
-				return false
-			}
-		}
-	}
-	return r.Version == progressVersion && r.UID == obj.GetUID() && r.Finalizers != nil
 }

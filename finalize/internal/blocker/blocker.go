@@ -27,6 +27,7 @@ const (
 	ReasonNoParent         = "NoParent"
 	ReasonCreateWindow     = "CreateWindow"
 	ReasonWrongAccount     = "WrongAccount"
+	ReasonOwnerUnknown     = "OwnerUnknown"
 	ReasonInvalidValue     = "InvalidValue"
 	ReasonAPIError         = "APIError"
 	ReasonObjectChanging   = "ObjectChanging"
@@ -64,6 +65,9 @@ type List []Blocker
 // FromError describes an error from outside, whose text cannot be published.
 // During says what was being done.
 func FromError(classifier errclass.Classifier, reason, during string, err error) List {
+	if own, found := errtree.Find[*carried](err); found && !errtree.Forks(err) {
+		return List{own.Blocker}.About(during)
+	}
 	class := classifier.Of(err)
 	detail := classifier.Summary(err)
 	if wait := onlyWait(err); wait != nil && class == errclass.InUse {
@@ -203,8 +207,8 @@ func (l List) Err() error {
 	return l[0].Err
 }
 
-// ErrWithMessage is Err with the blocker's message as its summary, for a caller
-// who will publish that. It is never NotFound or Invalid, which callers take as final.
+// ErrWithMessage is Err with the blocker's message as its summary, for a caller who will publish
+// that. It is never NotFound or Invalid, which callers take as final. [FromError] gives the blocker back.
 func (l List) ErrWithMessage() error {
 	if len(l) == 0 {
 		return nil
@@ -213,5 +217,11 @@ func (l List) ErrWithMessage() error {
 	if verdict.Class == errclass.NotFound || verdict.Class == errclass.Invalid {
 		verdict.Class = errclass.Unknown
 	}
-	return verdict.Mark(l[0].Err)
+	return verdict.Mark(&carried{l[0]})
 }
+
+// carried takes a blocker through a function that returns an error.
+type carried struct{ Blocker }
+
+func (c *carried) Error() string { return fmt.Sprint(c.Err) }
+func (c *carried) Unwrap() error { return c.Err }

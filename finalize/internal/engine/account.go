@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -14,55 +15,69 @@ import (
 	"github.com/safedelete/safedelete/internal/object"
 )
 
-// CheckAccount blocks if obj has recorded an account, and its credentials now lead to another.
-func (e *Engine) CheckAccount(ctx context.Context, obj client.Object) blocker.List {
-	if !e.ChecksAccountOf(obj) {
-		return nil
+const findingAccount = "finding the account"
+
+// AccountIn returns the fingerprint that the record has, or "" if there is none or the engine cannot check it.
+func (e *Engine) AccountIn(record Record) string {
+	if e.Spec.Account == nil {
+		return ""
 	}
-	_, blockers := e.verifiedAccount(ctx, obj, callAtOnce)
-	return blockers
+	return cmp.Or(record.Own.Account, record.Account)
 }
 
-// ChecksAccountOf reports whether obj has recorded an account, usable or not, that the engine can check.
-func (e *Engine) ChecksAccountOf(obj client.Object) bool {
-	recorded, err := annotation.ReadAccount(obj)
-	return e.Spec.Account != nil && (recorded != "" || err != nil)
+// SetAccount notes a fingerprint that has been checked. An empty one changes nothing.
+func SetAccount(record *Record, fingerprint string) {
+	record.Own.Account = cmp.Or(fingerprint, record.Own.Account)
+	if record.AcceptedAccount == fingerprint {
+		record.AcceptedAccount = ""
+	}
 }
 
-// A scheduler decides whether a function of the author's is called now.
-type scheduler func(ctx context.Context, call func(context.Context) error) error
-
-func callAtOnce(ctx context.Context, call func(context.Context) error) error {
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	return call(ctx)
+// accountToRecord returns "" if the record needs none. Until the account is known,
+// nothing may be provisioned, since a later change of it would go unnoticed.
+func (e *Engine) accountToRecord(ctx context.Context, obj client.Object, record Record) (string, blocker.List) {
+	recorded := e.AccountIn(record)
+	if e.Spec.Account == nil || recorded != "" && record.AcceptedAccount == "" {
+		return "", nil
+	}
+	current, blockers := e.currentAccount(ctx, obj)
+	if recorded != "" && current != record.AcceptedAccount {
+		return "", blockers
+	}
+	return current, blockers
 }
 
-// verifiedAccount returns the account that obj's credentials lead to, or ""
-// without Config.Account. It blocks if obj has recorded another.
-func (e *Engine) verifiedAccount(ctx context.Context, obj client.Object, schedule scheduler) (string, blocker.List) {
+// CheckAccount returns the fingerprint of the account that obj's credentials lead to, or "" without
+// Config.Account. It blocks if the record has another, unless the record proves that nothing was made there.
+func (e *Engine) CheckAccount(ctx context.Context, obj client.Object, record Record) (string, blocker.List) {
 	if e.Spec.Account == nil {
 		return "", nil
 	}
-	recorded, err := annotation.ReadAccount(obj)
+	current, blockers := e.currentAccount(ctx, obj)
+	if blockers == nil && !record.Own.ProvesNothingMade(e.declaredNames) {
+		blockers = e.compareAccount(obj, record, current)
+	}
+	return current, blockers
+}
+
+func (e *Engine) currentAccount(ctx context.Context, obj client.Object) (string, blocker.List) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	account, err := e.askForAccount(ctx, obj)
 	if err != nil {
-		return "", blocker.Invalid(blocker.ReasonInvalidValue, err)
+		return "", e.BlockedBy(blocker.ReasonPlanFailed, findingAccount, err)
 	}
-	var account string
-	err = schedule(ctx, func(ctx context.Context) (err error) {
-		account, err = e.askForAccount(ctx, obj)
-		return err
-	})
-	if err != nil {
-		return "", e.BlockedBy(blocker.ReasonPlanFailed, "finding the account", err)
+	return annotation.Fingerprint(account), nil
+}
+
+func (e *Engine) compareAccount(obj client.Object, record Record, current string) blocker.List {
+	recorded := e.AccountIn(record)
+	if recorded == "" || current == recorded || current == record.AcceptedAccount {
+		return nil
 	}
-	current := annotation.Fingerprint(account)
-	if recorded != "" && current != recorded {
-		return "", blocker.Denied(blocker.ReasonWrongAccount, fmt.Errorf(
-			"the credentials are for another account or region than the one recorded, %s; restore them, or accept the change with the annotation %s=%s",
-			recorded, annotation.AccountKey, current))
-	}
-	return account, nil
+	return blocker.Denied(blocker.ReasonWrongAccount, fmt.Errorf(
+		"the credentials are for another account or region than the one recorded, %s; restore them or, if the resources have moved, run: %s",
+		recorded, annotation.Command(e.IdentityOf(obj), annotation.AccountKey, current)))
 }
 
 func (e *Engine) askForAccount(ctx context.Context, obj client.Object) (string, error) {
@@ -76,4 +91,36 @@ func (e *Engine) askForAccount(ctx context.Context, obj client.Object) (string, 
 		return "", errclass.Verdict{Code: "EmptyAccount"}.Mark(errors.New("Account returned an empty string"))
 	}
 	return account, nil
+}
+
+// checkAccounts blocks if the credentials of the subject, or of a user of its
+// shared steps, lead to another account than the one recorded.
+func (c *Cleanup) checkAccounts(ctx context.Context) blocker.List {
+	for _, s := range append([]*Subject{c.Spec.Subject}, c.Spec.Users...) {
+		recorded := s.Engine.AccountIn(s.Record)
+		if recorded == "" {
+			continue
+		}
+		var account string
+		ask := func(ctx context.Context) (err error) {
+			account, err = s.Engine.askForAccount(ctx, s.Obj)
+			return err
+		}
+		var err error
+		if c.patience.IsServed() {
+			err = c.patience.Do(ctx, func() error { return ask(ctx) })
+		} else {
+			err = c.withinQuotaUnlessGivingUp(ctx, "checks of "+recorded, ask)
+		}
+		if err != nil {
+			return c.Engine.BlockedBy(blocker.ReasonPlanFailed, findingAccount, err)
+		}
+		if blockers := s.Engine.compareAccount(s.Obj, s.Record, annotation.Fingerprint(account)); blockers != nil {
+			return blockers
+		}
+		if s == c.Spec.Subject {
+			c.Spec.Memory.Quota = account
+		}
+	}
+	return nil
 }

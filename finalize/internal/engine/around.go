@@ -25,7 +25,7 @@ type aroundFunc func(context.Context, client.Object, Pass) (reconcile.Result, er
 func (p provisioning) CallAround(ctx context.Context, fn aroundFunc, ensureFinalizer func(context.Context) blocker.List) Result {
 	e, obj := p.engine, p.obj
 	provisioning := &aroundProvisioning{ensureFinalizer: ensureFinalizer}
-	if !e.Spec.LateFinalizer || e.HasFinalizer(obj) || e.Watches.mayHaveLostFinalizer(ctx, obj) {
+	if !e.Spec.LateFinalizer || e.HasFinalizer(obj) || e.mayHaveResources(ctx, obj) {
 		if err := provisioning.Ensure(ctx); err != nil {
 			return Result{Blockers: provisioning.blockers}
 		}

@@ -1,8 +1,8 @@
 package engine
 
 import (
+	"cmp"
 	"context"
-	"slices"
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -26,8 +26,8 @@ type CleanupSpec struct {
 	Subject *Subject
 	Memory  *CleanupMemory
 	Steps   StepSource
-	// ProgressNames is where the subject stores this plan's progress. Default: under the finalizer.
-	ProgressNames []string
+	// ProgressName is where the subject's record has this plan's progress. Default: annotation.OwnPlan.
+	ProgressName string
 	// Inherited is the give-up policy of a related object.
 	Inherited plan.GiveUpPolicy
 	// IgnoreNamedSteps says that the subject's abandon annotation is about another plan.
@@ -35,8 +35,8 @@ type CleanupSpec struct {
 	// AcceptAnyNames says that the subject's abandon annotation may name steps of other plans, as may AlsoNamedBy.
 	AcceptAnyNames bool
 	AlsoNamedBy    plan.GiveUpPolicy
-	// rollback makes a cleanup that never gives up and stores nothing.
-	rollback bool
+	// Plain makes a cleanup that stores nothing, and that no release follows.
+	Plain bool
 	// KubernetesOnly is that of the plan.Options.
 	KubernetesOnly bool
 
@@ -64,6 +64,8 @@ type Cleanup struct {
 
 	// notesUnfinished says that this is the own plan of a deleting object, whose finalizer someone may remove.
 	notesUnfinished bool
+	// tooEarly is set if the plan began so soon after a create with no entry that it may have missed the resource.
+	tooEarly blocker.List
 	// working is the object of the author's function, in the around form.
 	working client.Object
 
@@ -84,10 +86,8 @@ func NewCleanup(ctx context.Context, spec CleanupSpec) (*Cleanup, blocker.List) 
 	if spec.IgnoreNamedSteps {
 		own = own.WithoutNamedSteps()
 	}
-	notesUnfinished := spec.ProgressNames == nil && object.Deleting(spec.Subject.Obj)
-	if spec.ProgressNames == nil {
-		spec.ProgressNames = e.Spec.Finalizer.All()
-	}
+	spec.ProgressName = cmp.Or(spec.ProgressName, annotation.OwnPlan)
+	notesUnfinished := spec.ProgressName == annotation.OwnPlan && object.Deleting(spec.Subject.Obj)
 	inputs := cleanupInputs{Object: e.Spec.Input.Digest(spec.Subject.Obj), generation: spec.Subject.Obj.GetGeneration()}
 	if spec.Parent != nil {
 		inputs.parentSpec = spec.Parent.Engine.Spec.Input.SpecDigest(spec.Parent.Obj)
@@ -97,12 +97,6 @@ func NewCleanup(ctx context.Context, spec CleanupSpec) (*Cleanup, blocker.List) 
 	giveUp := own.Inherit(spec.Inherited)
 	if spec.AcceptAnyNames {
 		giveUp = giveUp.WithNamedStepsOf(spec.AlsoNamedBy)
-	}
-	if spec.rollback && giveUp.LeavesCloudUntouched() {
-		return nil, blocker.Waiting(blocker.ReasonWaiting, "the deletion policy is retain, so nothing is rolled back")
-	}
-	if spec.rollback {
-		giveUp = plan.GiveUpPolicy{}
 	}
 	return &Cleanup{Engine: e, Spec: spec, GiveUp: giveUp, notesUnfinished: notesUnfinished}, nil
 }
@@ -117,11 +111,15 @@ func (c *Cleanup) Run(ctx context.Context) blocker.List {
 		c.abandonWithoutRunning(ctx)
 		return nil
 	}
-	opts, blockers := c.runOptions(ctx)
-	if blockers != nil {
-		return blockers
+	if c.Spec.Subject.Unusable != nil {
+		return c.Spec.Subject.Unusable
 	}
-	blockers = c.checkAccounts(ctx)
+	opts := c.runOptions(ctx)
+	blockers := c.checkAccounts(ctx)
+	if blockers != nil && c.hasNothingToDelete(ctx) {
+		c.Complete = true
+		return nil
+	}
 	if blockers != nil {
 		return c.holdOrAbandonAll(ctx, blockers)
 	}
@@ -150,26 +148,22 @@ func (c *Cleanup) bindAndRun(ctx context.Context, authored StepsFor, opts plan.O
 	return c.mentionUnknownName(steps, blockers)
 }
 
-func (c *Cleanup) runOptions(ctx context.Context) (plan.Options, blocker.List) {
-	obj := c.Spec.Subject.snapshot().Obj
-	window, blockers := c.Engine.CreateWindowOf(ctx, obj)
-	if blockers != nil {
-		return plan.Options{}, blockers
+func (c *Cleanup) runOptions(ctx context.Context) plan.Options {
+	s := c.Spec.Subject
+	record := s.Record
+	if latest := s.snapshot().Obj; latest != s.Obj { // An earlier plan of this pass may have stored progress.
+		record, _ = c.Engine.RecordOf(ctx, latest)
 	}
-	stored, err := annotation.ReadProgress(obj, c.Spec.ProgressNames)
-	if err != nil {
-		return plan.Options{}, blocker.Invalid(blocker.ReasonInvalidValue, err)
-	}
+	c.tooEarly = c.Engine.Records.CheckUnlisted(ctx, clock.Now(ctx), s.Record)
 	return plan.Options{
 		Host:           stepHost{cleanup: c},
 		Classifier:     c.Engine.Settings.Policy.Classifier,
 		Timeout:        c.Engine.Settings.Timeout,
-		CreateWindow:   window,
 		GiveUp:         c.GiveUp,
-		Stored:         stored,
-		Plain:          c.Spec.rollback,
+		Stored:         record.Own.Progress[c.Spec.ProgressName],
+		Plain:          c.Spec.Plain,
 		KubernetesOnly: c.Spec.KubernetesOnly,
-	}, nil
+	}
 }
 
 // runSteps believes what the steps found only if the account is still the right
@@ -207,10 +201,12 @@ func (c *Cleanup) runSteps(ctx context.Context, steps []plan.Step, opts plan.Opt
 		return c.holdOrAbandonAll(ctx, wrongAccount)
 	}
 
-	blockers, unplanned := opts.CreateWindow.CheckUnplanned(steps, c.GiveUp)
-	c.Abandoned = slices.Concat(result.Abandoned, unplanned)
-	c.Complete = blockers == nil
-	return blockers
+	if c.tooEarly != nil {
+		remembered.steps.VoidLastLook()
+		return c.holdOrAbandonAll(ctx, c.tooEarly)
+	}
+	c.Abandoned, c.Complete = result.Abandoned, true
+	return nil
 }
 
 // noteUnfinished names all if every step is done, since whatever still holds the object may be a resource.

@@ -36,6 +36,9 @@ func (list ConditionList) Differs(obj client.Object, condition metav1.Condition)
 	return list(obj) != nil && stored != condition
 }
 
+// MaxMessage is the limit of metav1.Condition.
+func (ConditionList) MaxMessage() int { return 32768 }
+
 // ConditionSetter is Config.SetCondition, for conditions of any Go type.
 type ConditionSetter func(client.Object, metav1.Condition)
 
@@ -70,3 +73,6 @@ func (setter ConditionSetter) Differs(obj client.Object, condition metav1.Condit
 	after.LastTransitionTime = before.LastTransitionTime
 	return before != after
 }
+
+// MaxMessage is the limit of Cluster API's v1beta1 conditions.
+func (ConditionSetter) MaxMessage() int { return 10240 }

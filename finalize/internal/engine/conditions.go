@@ -9,6 +9,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
+	"github.com/safedelete/safedelete/finalize/internal/annotation"
 	"github.com/safedelete/safedelete/finalize/internal/apistore"
 	"github.com/safedelete/safedelete/finalize/internal/blocker"
 	"github.com/safedelete/safedelete/finalize/internal/records"
@@ -24,6 +25,7 @@ type conditionWriter struct {
 	markNotReady bool
 	store        *apistore.Store
 	pauses       pauses
+	records      *records.Keeper
 }
 
 // Snapshot is an object as a pass has last seen it, with its pause state at that time.
@@ -117,24 +119,70 @@ func (c conditionWriter) write(ctx context.Context, on Snapshot, status deletion
 	if on.pause == pause.External {
 		return nil, nil
 	}
-	return c.writeWanted(ctx, on.Obj, func(obj client.Object) []metav1.Condition {
-		var wanted []metav1.Condition
-		if paused, ok := on.pause.Condition(obj); ok {
-			wanted = append(wanted, paused)
-		}
-		return append(wanted, status.conditions(obj, c.shouldMarkNotReady(obj, status))...)
+	return c.writeWanted(ctx, on.Obj, false, func(obj client.Object) []metav1.Condition {
+		return append(pausedCondition(on.pause, obj), status.conditions(obj, c.shouldMarkNotReady(obj, status))...)
 	})
+}
+
+func pausedCondition(state pause.State, obj client.Object) []metav1.Condition {
+	if paused, ok := state.Condition(obj); ok {
+		return []metav1.Condition{paused}
+	}
+	return nil
+}
+
+// SaveBackup stores the backup of the record, which every other write takes along. It returns the stored version, or nil after a failure.
+func (c conditionWriter) SaveBackup(ctx context.Context, on Snapshot) client.Object {
+	stored, err := c.writeWanted(ctx, on.Obj, true, func(obj client.Object) []metav1.Condition { return pausedCondition(on.pause, obj) })
+	if err != nil && !errors.Is(err, apistore.ErrGone) {
+		log.FromContext(ctx).Error(err, "Cannot copy the record to the status")
+	}
+	return stored
+}
+
+// extendWithBackup follows a write of the record with one of its backup.
+func (c conditionWriter) extendWithBackup(ctx context.Context, write apistore.Write) apistore.Write {
+	if c.access == nil {
+		return write
+	}
+	copied, err := c.store.EditStatus(ctx, write.After, func(live client.Object) error {
+		c.SetBackup(ctx, live, live)
+		return nil
+	})
+	if err != nil {
+		log.FromContext(ctx).Error(err, "Cannot copy the record to the status")
+	} else if copied.Before.GetResourceVersion() == write.After.GetResourceVersion() {
+		write.After = copied.After
+	}
+	return write
+}
+
+// SetBackup sets the backup of a stored version's record on obj, in memory.
+func (c conditionWriter) SetBackup(ctx context.Context, stored, obj client.Object) {
+	if backup, found := c.records.Backup(ctx, stored); found && c.pauses.IsActive(stored) && c.access.Differs(obj, backup) {
+		c.access.Set(obj, backup)
+	}
+}
+
+// ShareBackup gives obj the backup that a stored version has, which the caller's own save of the conditions would drop.
+func (c conditionWriter) ShareBackup(stored, obj client.Object) {
+	if stored == nil {
+		return
+	}
+	if backup := c.get(stored, annotation.BackupCondition); backup.Type != "" {
+		c.access.Set(obj, backup)
+	}
 }
 
 // WriteOne is write for any one.
 func (c conditionWriter) WriteOne(ctx context.Context, view client.Object, condition metav1.Condition) (client.Object, error) {
-	return c.writeWanted(ctx, view, func(obj client.Object) []metav1.Condition {
+	return c.writeWanted(ctx, view, false, func(obj client.Object) []metav1.Condition {
 		condition.ObservedGeneration = obj.GetGeneration()
 		return []metav1.Condition{condition}
 	})
 }
 
-func (c conditionWriter) writeWanted(ctx context.Context, view client.Object, wantedOn func(client.Object) []metav1.Condition) (client.Object, error) {
+func (c conditionWriter) writeWanted(ctx context.Context, view client.Object, forBackup bool, wantedOn func(client.Object) []metav1.Condition) (client.Object, error) {
 	if c.access == nil {
 		return nil, nil
 	}
@@ -144,12 +192,16 @@ func (c conditionWriter) writeWanted(ctx context.Context, view client.Object, wa
 		}
 		return slices.DeleteFunc(wantedOn(obj), func(condition metav1.Condition) bool { return !c.access.Differs(obj, condition) })
 	}
-	if len(outdatedOn(view)) == 0 {
+	if !forBackup && len(outdatedOn(view)) == 0 {
 		return nil, nil
 	}
 	write, err := c.store.EditStatus(ctx, view, func(live client.Object) error {
-		for _, condition := range outdatedOn(live) {
+		outdated := outdatedOn(live)
+		for _, condition := range outdated {
 			c.access.Set(live, condition)
+		}
+		if forBackup || len(outdated) > 0 {
+			c.SetBackup(ctx, live, live)
 		}
 		return nil
 	})

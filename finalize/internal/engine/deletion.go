@@ -6,6 +6,7 @@ import (
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/safedelete/safedelete/finalize/internal/annotation"
 	"github.com/safedelete/safedelete/finalize/internal/blocker"
 	"github.com/safedelete/safedelete/internal/clock"
 	"github.com/safedelete/safedelete/internal/object"
@@ -64,18 +65,25 @@ func (e *Engine) LoadForCleanup(ctx context.Context, view client.Object) (*Subje
 	return live, live.SaveBlockedCondition(ctx, blockers)
 }
 
-// CheckMayCleanUp blocks if a live object, or its live Cluster, is paused, or a replace has wiped its records.
+// CheckMayCleanUp blocks if a live object, or its live Cluster, is paused, or a replace has wiped its record.
 func (e *Engine) CheckMayCleanUp(ctx context.Context, obj client.Object, readAt time.Time) (*Subject, blocker.List) {
-	e.Records.Remember(ctx, obj)
 	state, err := e.Pauses.Checker.CheckLive(ctx, obj)
 	live := newSubject(e, obj, state, readAt)
+	live.Record, live.Unusable = e.RecordOf(ctx, obj)
 	if err != nil {
 		return live, e.Pauses.CheckFailed("checking for a pause", err)
 	}
 	if !state.CanCleanUp() {
 		return live, e.Pauses.BlockedBy(ctx, obj, state)
 	}
-	return live, e.Records.Restore(ctx, obj, e.Records.CopyOf(ctx, obj))
+	if !live.Record.Restored || !e.HasFinalizer(obj) {
+		return live, nil
+	}
+	_, blockers := live.EditRecord(ctx, func(*annotation.Part) {})
+	if blockers != nil {
+		return live, blockers
+	}
+	return live, blocker.Again("the record was put back")
 }
 
 // specForStayingObject blocks unless view, from which the caller has decided to clean up, is the stored version.

@@ -5,11 +5,11 @@
 // A pass is a sequence of stages. A stage returns blockers, which say why the pass
 // stops and when to come back, or nil to let the next stage run. Start at passes.go:
 //
-//	an object that stays:    check, EnsureFinalizer    provision.go
+//	an object that stays:    Check, EnsureFinalizer    provision.go
 //	an object that goes:     LoadForCleanup            deletion.go
 //	                         Cleanup.Run               cleanup.go
 //	                         Cleanup.Release           release.go
 //	either way, at the end:  End                       outcome.go
 //
-// What retain, abandon and deadlines mean for one object is decided in giveup.go.
+// What goes into the record is in record.go. What retain, abandon and deadlines mean for one object is decided in giveup.go.
 package engine

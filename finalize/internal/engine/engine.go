@@ -35,10 +35,14 @@ type Engine struct {
 	Watches    *watches
 	memory     *memory.Table[Memory]
 
-	// NewHold and NewSiblings set these, at set-up.
-	Holds []dependency
+	// Declare, NewHold and NewSiblings set the rest, at set-up.
+	declared      []declaredResource
+	declaredNames []string
+	Holds         []dependency
 	// Parents is the engine of the objects' parents, if they have any.
 	Parents *Engine
+	// AddParent lets a member's parent stop the cleanup of a member that stays.
+	AddParent func(context.Context, *CleanupSpec) blocker.List
 	// AlsoForget frees what is remembered of an object's cleanup outside the engine.
 	AlsoForget func(types.UID)
 }
@@ -81,6 +85,8 @@ type Spec struct {
 	SamePass       bool
 	// GuardsNoResources says that nothing is left behind if the finalizer is removed by force.
 	GuardsNoResources bool
+	// KeepsNoRecord is for held dependencies.
+	KeepsNoRecord bool
 	// SpansNamespaces says that objects in other namespaces may relate to one of these.
 	SpansNamespaces bool
 	LateFinalizer   bool
@@ -107,8 +113,11 @@ func New(settings Settings, spec Spec) (*Engine, error) {
 
 	e := &Engine{Spec: spec, Settings: settings, memory: memory.NewTable[Memory](ForgetAfter)}
 	e.Pauses = pauses{Checker: spec.Pause, classifier: settings.Policy.Classifier}
-	e.Conditions = conditionWriter{access: spec.Conditions, markNotReady: spec.MarkNotReady, store: settings.Store, pauses: e.Pauses}
-	e.Records = records.NewKeeper(settings.Store, spec.kindName, spec.Conditions, e.Pauses.IsActive, e.APIErrorOrGone)
+	e.Records = records.NewKeeper(records.Config{
+		Store: settings.Store, Kind: spec.kindName, Finalizer: spec.Finalizer, Conditions: spec.Conditions,
+		Window: spec.CreateWindow, Names: func() []string { return e.declaredNames },
+	})
+	e.Conditions = conditionWriter{access: spec.Conditions, markNotReady: spec.MarkNotReady, store: settings.Store, pauses: e.Pauses, records: e.Records}
 	e.Reporter = telemetry.NewReporter(spec.Kind.GVK.GroupKind(), spec.Finalizer.Current, settings.Recorder)
 	e.Watches = &watches{engine: e}
 	return e, nil
@@ -131,7 +140,7 @@ func SpecForRelatedKind[T client.Object](base *Engine, finalizer string, like T)
 	if finalizer == base.Spec.Finalizer.Current {
 		names = base.Spec.Finalizer // With its former names.
 	}
-	return Spec{Kind: kind, Finalizer: names}, nil
+	return Spec{Kind: kind, Finalizer: names, CreateWindow: base.Spec.CreateWindow}, nil
 }
 
 // HasFinalizer reports whether obj has the engine's finalizer, under any of its names.

@@ -66,6 +66,10 @@ func (e *Engine) reportAbandoned(ctx context.Context, obj client.Object, abandon
 	for i, step := range abandoned {
 		steps[i] = telemetry.AbandonedStep(step)
 	}
-	record, _ := annotation.ReadCreateRecord(obj) // A corrupt one has no token to name.
-	e.Reporter.Abandoned(ctx, obj, steps, record.Token)
+	var token string
+	// A corrupt record has no token to name, and a copy's is not its own.
+	if record, _ := e.RecordOf(ctx, obj); len(e.declared) > 0 || len(record.Unlisted) > 0 {
+		token = record.Token
+	}
+	e.Reporter.Abandoned(ctx, obj, steps, token)
 }

@@ -49,7 +49,7 @@ func (c *Cleanup) unknownName(steps []plan.Step) error {
 	if c.Spec.AcceptAnyNames || c.GiveUp.NamedSteps == nil {
 		return nil
 	}
-	return c.GiveUp.CheckNamedSteps(steps, annotation.ClaimedSteps(c.Spec.Subject.Obj))
+	return c.GiveUp.CheckNamedSteps(steps, c.Spec.Subject.Record.AbandonedSteps())
 }
 
 // hasOtherFinalizers leaves out those of the garbage collector.

@@ -54,9 +54,10 @@ func (h stepHost) StoreUnblocked(ctx context.Context, step string) blocker.List 
 }
 
 func (c *Cleanup) editProgress(ctx context.Context, change func(*annotation.Progress)) blocker.List {
-	write, blockers := c.Spec.Subject.EditProgress(ctx, c.Spec.ProgressNames, change)
+	write, blockers := c.Spec.Subject.EditProgress(ctx, c.Spec.ProgressName, change)
 	if blockers == nil && c.working != nil {
-		c.Engine.Records.Share(write, c.working)
+		c.Engine.ShareWrite(write, c.working)
+		c.Engine.Conditions.ShareBackup(write.After, c.working)
 	}
 	return blockers
 }
@@ -75,30 +76,6 @@ func (c *Cleanup) checkRelatedStillActive(ctx context.Context) blocker.List {
 		}
 		if blockers != nil {
 			return blockers.About(name)
-		}
-	}
-	return nil
-}
-
-// checkAccounts blocks if the credentials of the subject, or of a user of its
-// shared steps, lead to another account than the one recorded.
-func (c *Cleanup) checkAccounts(ctx context.Context) blocker.List {
-	for _, s := range append([]*Subject{c.Spec.Subject}, c.Spec.Users...) {
-		if !s.Engine.ChecksAccountOf(s.Obj) {
-			continue
-		}
-		recorded := s.Obj.GetAnnotations()[annotation.AccountKey]
-		account, blockers := s.Engine.verifiedAccount(ctx, s.Obj, func(ctx context.Context, ask func(context.Context) error) error {
-			if c.patience.IsServed() {
-				return c.patience.Do(ctx, func() error { return ask(ctx) })
-			}
-			return c.withinQuotaUnlessGivingUp(ctx, "checks of "+recorded, ask)
-		})
-		if blockers != nil {
-			return blockers
-		}
-		if s == c.Spec.Subject {
-			c.Spec.Memory.Quota = account
 		}
 	}
 	return nil

@@ -7,11 +7,9 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/safedelete/safedelete/finalize/internal/annotation"
 	"github.com/safedelete/safedelete/finalize/internal/blocker"
 	"github.com/safedelete/safedelete/finalize/internal/plan"
 	"github.com/safedelete/safedelete/internal/clock"
-	"github.com/safedelete/safedelete/internal/object"
 	"github.com/safedelete/safedelete/internal/throttle"
 )
 
@@ -99,31 +97,4 @@ func (e *Engine) ForgetCleanup(uid types.UID) {
 	if e.AlsoForget != nil {
 		e.AlsoForget(uid)
 	}
-}
-
-// ForgetProgress drops what is stored about an earlier cleanup of an object
-// that is about to be provisioned again. It reports whether it wrote to the object.
-func (e *Engine) ForgetProgress(ctx context.Context, obj client.Object) (wrote bool, err error) {
-	if _, found := obj.GetAnnotations()[annotation.ProgressKey]; !found {
-		return false, nil
-	}
-	names := e.Spec.Finalizer.All()
-	cleared := annotation.ClearProgress(object.Copy(obj), names)
-	if !cleared {
-		return false, nil
-	}
-	_, err = e.Records.Edit(ctx, obj, func(live client.Object) error {
-		annotation.ClearProgress(live, names)
-		return nil
-	})
-	return true, err
-}
-
-// ProgressNamesFor is where a member stores the progress of another plan than its own.
-func (e *Engine) ProgressNamesFor(otherPlan string) []string {
-	names := e.Spec.Finalizer.All()
-	for i := range names {
-		names[i] += "#" + otherPlan
-	}
-	return names
 }

@@ -5,7 +5,10 @@ import (
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/safedelete/safedelete/finalize/internal/apistore"
 	"github.com/safedelete/safedelete/finalize/internal/blocker"
+	"github.com/safedelete/safedelete/finalize/internal/plan"
+	"github.com/safedelete/safedelete/internal/clock"
 	"github.com/safedelete/safedelete/internal/object"
 )
 
@@ -20,7 +23,7 @@ func (e *Engine) Guard(ctx context.Context, obj client.Object) Outcome {
 	p := e.Provisioning(obj)
 	blockers := p.Check(ctx)
 	if blockers == nil {
-		blockers = p.EnsureFinalizer(ctx)
+		blockers = p.EnsureFinalizer(ctx, Family{})
 	}
 	if blockers == nil {
 		e.Conditions.SetNotPaused(obj)
@@ -38,26 +41,64 @@ func (e *Engine) Around(ctx context.Context, obj client.Object, fn aroundFunc) O
 	if blockers := p.Check(ctx); blockers != nil {
 		return e.End(ctx, Result{Blockers: blockers})
 	}
-	return e.End(ctx, p.CallAround(ctx, fn, p.EnsureFinalizer))
+	return e.End(ctx, p.CallAround(ctx, fn, func(ctx context.Context) blocker.List { return p.EnsureFinalizer(ctx, Family{}) }))
 }
 
 // RollBack runs the plan of an object that stays, and keeps the finalizer.
-// AddParent, which may be nil, lets a member's parent stop the rollback.
-func (e *Engine) RollBack(ctx context.Context, view client.Object, addParent func(context.Context, *CleanupSpec) blocker.List) Outcome {
-	ctx, endPass := context.WithCancel(ctx)
-	defer endPass()
+func (e *Engine) RollBack(ctx context.Context, view client.Object) Outcome {
 	if !e.HasFinalizer(view) {
 		return e.End(ctx, Result{Blockers: blocker.Again("the object does not show the finalizer yet")})
 	}
 	spec, blockers := e.specForStayingObject(ctx, view)
-	if blockers == nil && addParent != nil {
-		blockers = addParent(ctx, &spec)
-	}
+	isRetained := false
 	if blockers == nil {
-		spec.rollback = true
-		_, blockers = RunCleanup(ctx, spec)
+		isRetained, blockers = e.runPlainly(ctx, spec, nil)
+	}
+	if isRetained {
+		blockers = blocker.Waiting(blocker.ReasonWaiting, "the deletion policy is retain, so nothing is rolled back")
 	}
 	return e.End(ctx, Result{Goal: LetCallerProceed, Blockers: blockers})
+}
+
+// RunOnLivingObject runs steps that the caller has made from view's spec, unless the object is retained.
+func (e *Engine) RunOnLivingObject(ctx context.Context, view client.Object, steps StepsFor) (isRetained bool, _ blocker.List) {
+	readAt := clock.Now(ctx)
+	obj, err := e.Settings.Store.Reload(ctx, view)
+	if err != nil {
+		return false, e.APIError("reading the object", apistore.GoneAsChanged(err))
+	}
+	if obj.GetGeneration() != view.GetGeneration() || !e.HasFinalizer(obj) {
+		return false, blocker.Again("the cache is behind")
+	}
+	live, blockers := e.CheckMayCleanUp(ctx, obj, readAt)
+	if blockers == nil {
+		isRetained, blockers = e.runPlainly(ctx, CleanupSpec{Subject: live, Memory: &CleanupMemory{}}, steps)
+	}
+	if blockers.IsGone() {
+		blockers = blocker.Again("the object is gone")
+	}
+	return isRetained, blockers
+}
+
+// runPlainly never gives up. With no steps, it runs the object's own plan.
+func (e *Engine) runPlainly(ctx context.Context, spec CleanupSpec, steps StepsFor) (isRetained bool, _ blocker.List) {
+	ctx, endPass := context.WithCancel(ctx)
+	defer endPass()
+	if e.AddParent != nil {
+		if blockers := e.AddParent(ctx, &spec); blockers != nil {
+			return false, blockers
+		}
+	}
+	if steps != nil {
+		spec.Steps = StepSource{Plan: func(context.Context, client.Object) (StepsFor, error) { return steps, nil }}
+	}
+	spec.Plain = true
+	c, blockers := NewCleanup(ctx, spec)
+	if blockers != nil || c.GiveUp.LeavesCloudUntouched() {
+		return blockers == nil, blockers
+	}
+	c.GiveUp = plan.GiveUpPolicy{}
+	return false, c.Run(ctx)
 }
 
 // Disown cleans up and releases an object that nobody has deleted.

@@ -17,6 +17,8 @@ const planning = "planning the cleanup"
 // Target is the object that a plan is for, with all that a ready-made step may use.
 type Target struct {
 	Obj       client.Object
+	Engine    *Engine
+	Record    Record
 	Kind      apistore.Kind
 	Finalizer apistore.FinalizerNames
 	Store     *apistore.Store
@@ -69,19 +71,22 @@ func (c *Cleanup) callPlan(ctx context.Context) (StepsFor, blocker.List) {
 // bind turns the author's steps into valid ones for package plan.
 func (c *Cleanup) bind(authored StepsFor) ([]plan.Step, blocker.List) {
 	e := c.Engine
-	if authored == nil {
-		return nil, nil
-	}
-	steps := authored(Target{
+	target := Target{
+		Engine:       e,
+		Record:       c.Spec.Subject.Record,
 		Obj:          c.Spec.Subject.newestWithSameInput(),
 		Kind:         e.Spec.Kind,
 		Finalizer:    e.Spec.Finalizer,
 		Store:        e.Settings.Store,
 		BeforeDelete: stepHost{cleanup: c}.BeforeDelete,
 		RemainingFor: c.Spec.Memory.remainingFor,
-	})
+	}
+	var steps []plan.Step
+	if authored != nil {
+		steps = authored(target)
+	}
 	if err := plan.Validate(steps); err != nil {
 		return nil, blocker.Invalid(blocker.ReasonInvalidPlan, err)
 	}
-	return steps, nil
+	return append(steps, c.stepsForTheRest(steps, target)...), nil
 }

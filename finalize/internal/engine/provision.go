@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -24,30 +25,30 @@ func (e *Engine) Provisioning(obj client.Object) provisioning {
 	return provisioning{engine: e, obj: obj}
 }
 
-// ClearingProgress names ForgetProgress in messages.
-const ClearingProgress = "clearing the progress of an earlier cleanup"
-
-// Check blocks unless obj is active, and has the records that are its own and no others.
+// Check blocks unless obj is active, and has a record that is whole and its own.
 func (p provisioning) Check(ctx context.Context) blocker.List {
-	e, obj := p.engine, p.obj
-	if blockers := p.checkNotPaused(ctx); blockers != nil {
-		e.Records.Remember(ctx, obj)
-		return blockers
-	}
-	if blockers := e.Records.CheckNotACopy(obj); blockers != nil {
-		e.Reporter.Warn(ctx, obj, blocker.ReasonInvalidValue, blockers.Message())
-		return blockers
-	}
-	return e.Records.Sync(ctx, obj)
-}
-
-// checkNotPaused blocks unless obj may be provisioned, and keeps its Paused condition up to date.
-func (p provisioning) checkNotPaused(ctx context.Context) blocker.List {
 	e, obj := p.engine, p.obj
 	state, err := e.Pauses.Checker.Check(ctx, obj)
 	if err != nil {
+		e.Records.Remember(ctx, obj)
 		return e.Pauses.CheckFailed("checking for a pause", err)
 	}
+	if blockers := e.Attend(ctx, obj, state); blockers != nil {
+		return blockers
+	}
+	if blockers := p.checkNotPaused(ctx, state); blockers != nil {
+		return blockers
+	}
+	_, blockers := e.RecordOf(ctx, obj)
+	if blockers != nil {
+		e.Reporter.Warn(ctx, obj, blocker.ReasonInvalidValue, blockers.Message())
+	}
+	return blockers
+}
+
+// checkNotPaused blocks unless obj may be provisioned, and keeps its Paused condition up to date.
+func (p provisioning) checkNotPaused(ctx context.Context, state pause.State) blocker.List {
+	e, obj := p.engine, p.obj
 	if !state.CanProvision() {
 		return e.Conditions.SaveBlocked(ctx, Snapshot{Obj: obj, pause: state}, e.Pauses.BlockedBy(ctx, obj, state))
 	}
@@ -62,27 +63,34 @@ func (p provisioning) checkNotPaused(ctx context.Context) blocker.List {
 	return nil
 }
 
-// EnsureFinalizer blocks unless the finalizer is stored and obj is fit to provision from.
-func (p provisioning) EnsureFinalizer(ctx context.Context) blocker.List {
+// EnsureFinalizer blocks unless the finalizer and the record are stored, and obj is fit to provision from.
+func (p provisioning) EnsureFinalizer(ctx context.Context, family Family) blocker.List {
 	e, obj := p.engine, p.obj
 	// Dependencies come first: without them, an object with the finalizer could not be cleaned up.
 	if blockers := p.SecureDependencies(ctx); blockers != nil {
 		return blockers
 	}
-	wrote, err := e.ForgetProgress(ctx, obj)
-	if err != nil {
-		return e.APIErrorOrGone(ClearingProgress, err)
-	}
-	if wrote {
-		return blocker.Again("the progress of an earlier cleanup was cleared")
-	}
-	if !e.Spec.Finalizer.UpToDateOn(obj) {
-		blockers := p.addFinalizer(ctx)
-		if blockers != nil {
-			return blockers
-		}
+	write, blockers := e.StoreFinalizer(ctx, obj, family)
+	switch {
+	case blockers != nil:
+		return blockers
+	case write.After != nil:
+		return p.goOnAfter(ctx, write)
+	case write.Before != obj:
+		return blocker.Again("the cache is behind")
+	case e.Records.IsBackupDue(ctx, obj):
+		return p.saveBackup(ctx)
 	}
 	return nil
+}
+
+// saveBackup ends the pass unless the write has failed, which a later pass makes good.
+func (p provisioning) saveBackup(ctx context.Context) blocker.List {
+	stored := p.engine.Conditions.SaveBackup(ctx, Snapshot{Obj: p.obj, pause: pause.Active})
+	if stored == nil || stored.GetResourceVersion() == p.obj.GetResourceVersion() {
+		return nil
+	}
+	return blocker.Again("the record was copied to the status")
 }
 
 // SecureDependencies sees to what the cleanup will need, for an object that does not have the finalizer yet.
@@ -94,7 +102,7 @@ func (p provisioning) SecureDependencies(ctx context.Context) blocker.List {
 	if blockers := p.checkPrecondition(ctx); blockers != nil {
 		return blockers
 	}
-	err := e.acquireHolds(ctx, obj)
+	err := e.AcquireHolds(ctx, obj)
 	if err == nil {
 		return nil
 	}
@@ -103,10 +111,10 @@ func (p provisioning) SecureDependencies(ctx context.Context) blocker.List {
 	return blockers
 }
 
-// checkPrecondition passes over an object that has lost the finalizer, since that may have resources.
+// checkPrecondition passes over an object that may have resources already.
 func (p provisioning) checkPrecondition(ctx context.Context) blocker.List {
 	e, obj := p.engine, p.obj
-	if e.Spec.Precondition == nil || e.Watches.mayHaveLostFinalizer(ctx, obj) {
+	if e.Spec.Precondition == nil || e.mayHaveResources(ctx, obj) {
 		return nil
 	}
 	err := e.Spec.Precondition(ctx, obj)
@@ -118,47 +126,48 @@ func (p provisioning) checkPrecondition(ctx context.Context) blocker.List {
 	return blockers
 }
 
-// addFinalizer stores the finalizer, and ends the pass unless the caller can safely go on with obj.
-func (p provisioning) addFinalizer(ctx context.Context) blocker.List {
+// goOnAfter ends the pass that has stored the finalizer or the record, unless the caller can safely go on with obj.
+func (p provisioning) goOnAfter(ctx context.Context, write apistore.Write) blocker.List {
 	e, obj := p.engine, p.obj
-	write, err := e.Settings.Store.AddFinalizer(ctx, obj, e.Spec.Finalizer, e.Pauses.IsActive)
-	if err != nil {
-		return e.APIErrorOrGone("adding the finalizer", err)
-	}
-	const added = "the finalizer was added"
-	alreadyThere := write.After == nil // So obj is stale.
-	if alreadyThere {
-		return blocker.Again(added)
+	again := blocker.Again("the finalizer was added")
+	if e.Spec.Finalizer.UpToDateOn(write.Before) {
+		again = blocker.Again("the record was written")
 	}
 	callerUpdatesNext := e.Spec.SamePass && e.Settings.Store.UsesUpdate()
-	if e.Spec.Plan != nil && !callerUpdatesNext { // Around does this after the function.
+	if e.Spec.Plan != nil && !callerUpdatesNext && !e.HasFinalizer(write.Before) { // Around does this after the function.
 		// A patch helper made after Guard would not notice a change in memory.
-		e.Conditions.tryWrite(ctx, Snapshot{Obj: obj, pause: pause.Active}, deletionStatus{})
+		stored := e.Conditions.tryWrite(ctx, Snapshot{Obj: obj, pause: pause.Active}, deletionStatus{})
+		if e.Spec.SamePass {
+			e.Conditions.ShareBackup(stored, obj)
+		}
 	}
-	if !e.Spec.SamePass {
-		return blocker.Again(added)
+	// Handing a newer resourceVersion to a stale object would let the caller's Update erase what it has not seen.
+	isStale := write.Before.GetResourceVersion() != obj.GetResourceVersion()
+	if !e.Spec.SamePass || callerUpdatesNext && isStale {
+		return again
 	}
-	if !callerUpdatesNext {
-		return nil
+	if callerUpdatesNext {
+		e.ShareWrite(write, obj)
+		obj.SetFinalizers(write.After.GetFinalizers())
+		e.Conditions.SetBackup(ctx, write.After, obj)
 	}
-	// Handing a newer resourceVersion to a stale object would let the
-	// caller's Update erase what it has not seen.
-	if write.Before.GetResourceVersion() != obj.GetResourceVersion() {
-		return blocker.Again(added)
-	}
-	obj.SetResourceVersion(write.After.GetResourceVersion())
-	obj.SetFinalizers(e.Spec.Finalizer.AddedTo(obj))
 	return nil
 }
 
-// AddFinalizerToRelated stores the finalizer on a parent or a dependency, for another object's pass.
-func (e *Engine) AddFinalizerToRelated(ctx context.Context, related client.Object) error {
-	_, err := e.Settings.Store.AddFinalizer(ctx, related, e.Spec.Finalizer, e.Pauses.IsActive)
-	return apistore.GoneAsChanged(err)
+// EnsureFinalizerOnRelated stores the finalizer on a live parent or dependency, for another object's pass, which goes on.
+func (e *Engine) EnsureFinalizerOnRelated(ctx context.Context, related client.Object) blocker.List {
+	write, blockers := e.StoreFinalizer(ctx, related, Family{})
+	if blockers.IsGone() {
+		return blocker.Again("it is gone")
+	}
+	if stored := cmp.Or(write.After, write.Before); blockers == nil && e.Records.IsBackupDue(ctx, stored) {
+		e.Conditions.SaveBackup(ctx, Snapshot{Obj: stored})
+	}
+	return blockers
 }
 
-// acquireHolds makes sure that each of user's dependencies is held.
-func (e *Engine) acquireHolds(ctx context.Context, user client.Object) error {
+// AcquireHolds makes sure that each of user's dependencies is held.
+func (e *Engine) AcquireHolds(ctx context.Context, user client.Object) error {
 	for _, h := range e.Holds {
 		err := h.Acquire(ctx, user)
 		if err != nil {

@@ -52,7 +52,7 @@ func (s *Subject) Release(ctx context.Context, abandoned []plan.AbandonedStep) (
 
 	ended := e.Watches.expectRelease(ctx, s.Obj)
 	var newest client.Object
-	stored, err := e.Settings.Store.RemoveFinalizer(ctx, s.newestWithSameInput(), e.Spec.Finalizer, func(live client.Object) bool {
+	stored, err := e.Settings.Store.RemoveFinalizer(ctx, s.newestWithSameInput(), e.Spec.Finalizer, e.releasedRecord(ctx), func(live client.Object) bool {
 		newest = live
 		return s.isCovered(live)
 	})

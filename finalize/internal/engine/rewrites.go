@@ -94,16 +94,15 @@ func (w *watches) expectRelease(ctx context.Context, obj client.Object) (ended f
 	}
 }
 
-// mayHaveLostFinalizer reports whether an object without the finalizer is known to have had it.
-func (w *watches) mayHaveLostFinalizer(ctx context.Context, obj client.Object) bool {
+// sawStripped reports whether someone else has taken the finalizer off an object that stays.
+func (w *watches) sawStripped(ctx context.Context, obj client.Object) bool {
 	for _, watch := range w.all() {
 		loss, _ := watch.losses.Renew(clock.Now(ctx), obj.GetUID())
 		if loss.strippedFrom != nil {
 			return true
 		}
 	}
-	record, _ := annotation.ReadCreateRecord(obj)
-	return record.Token != ""
+	return false
 }
 
 func (e *Engine) lostFinalizer(before, after client.Object) bool {
@@ -111,7 +110,7 @@ func (e *Engine) lostFinalizer(before, after client.Object) bool {
 }
 
 // Rewrites wakes an object as soon as a replace has wiped its finalizer or
-// its records, whatever the controller's event filter says. It also notices
+// its record, whatever the controller's event filter says. It also notices
 // when someone else takes the finalizer off for good.
 func (w *watches) Rewrites(informers cache.Cache, like client.Object) source.Source {
 	watch := rewriteWatch{engine: w.engine, losses: memory.NewTable[finalizerLoss](lossLasts)}
@@ -134,7 +133,7 @@ func (w rewriteWatch) noteUpdate(ctx context.Context, update event.UpdateEvent, 
 		return
 	}
 	w.noteFinalizerChange(ctx, before, after)
-	if e.lostFinalizer(before, after) && !object.Deleting(after) || annotation.RecordsOf(before).IsMissingFrom(after) {
+	if e.lostFinalizer(before, after) && !object.Deleting(after) || annotation.HasLost(before, after) || annotation.HasCorrections(after) {
 		queue.Add(reconcile.Request{NamespacedName: client.ObjectKeyFromObject(after)})
 	}
 }

@@ -28,6 +28,10 @@ type Subject struct {
 	// Obj is the version that plans are made from, and that fences the release.
 	Obj client.Object
 
+	// Record is that of Obj. It is zero, and Unusable is set, if that is corrupt or another object's.
+	Record   Record
+	Unusable blocker.List
+
 	// OwnWrites is set once the author's function of the around form has returned.
 	OwnWrites *plan.OwnWrites
 
@@ -148,19 +152,29 @@ func (s *Subject) saveRunningCondition(ctx context.Context, message string) {
 	}
 }
 
-// EditProgress changes the stored progress of the object, under the given names.
-func (s *Subject) EditProgress(ctx context.Context, names []string, change func(*annotation.Progress)) (apistore.Write, blocker.List) {
-	write, err := s.Engine.Records.Edit(ctx, s.Obj, func(live client.Object) error {
-		if !s.Engine.Pauses.IsActive(live) {
-			return apistore.ErrChanged
-		}
-		return annotation.EditProgress(live, names, change)
+// EditRecord changes the record of the object, and its backup. The result spans both writes, if no other came between them.
+func (s *Subject) EditRecord(ctx context.Context, change func(*annotation.Part)) (apistore.Write, blocker.List) {
+	write, err := s.Engine.EditRecord(ctx, s.Obj, func(record *Record) error {
+		change(&record.Own)
+		return nil
 	})
 	if err != nil {
-		return write, s.Engine.APIErrorOrGone("saving the progress", err)
+		return write, s.Engine.APIErrorOrGone("saving the record", err)
+	}
+	if write.After.GetResourceVersion() != write.Before.GetResourceVersion() {
+		write = s.Engine.Conditions.extendWithBackup(ctx, write)
 	}
 	s.NoteWritten(write.After)
 	return write, nil
+}
+
+// EditProgress changes the stored progress of one plan.
+func (s *Subject) EditProgress(ctx context.Context, plan string, change func(*annotation.Progress)) (apistore.Write, blocker.List) {
+	return s.EditRecord(ctx, func(own *annotation.Part) {
+		progress := own.Progress[plan]
+		change(&progress)
+		own.SetProgress(plan, progress)
+	})
 }
 
 // newestWithSameInput returns the version to work from, which spares a write the conflict with our own earlier ones.

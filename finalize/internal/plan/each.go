@@ -12,7 +12,7 @@ import (
 // be gone, so that a list which is longer than the cloud's burst still gets done.
 func (r *runner) runList(ctx context.Context, s Step) blocker.List {
 	var due, skipped []Step
-	for _, one := range s.parts() {
+	for _, one := range s.parts(ctx) {
 		// A Once step gets no later look.
 		if r.memory.isGone(one) && !r.isStale && !s.Once {
 			skipped = append(skipped, one)
@@ -38,21 +38,17 @@ type skippedIDs struct {
 
 // attemptEach goes on past failures.
 func (r *runner) attemptEach(ctx context.Context, s Step, parts []Step) blocker.List {
-	window := r.opts.CreateWindow.Check(s.Name)
 	var blockers blocker.List
 	for _, one := range parts {
 		blocked := r.try(ctx, one)
 		if r.interrupted {
 			return blocked
 		}
-		if blocked == nil && window == nil {
+		if blocked == nil {
 			r.memory.setGone(clock.Now(ctx), one)
 			r.result.Learned = true
 		}
 		blockers = append(blockers, blocked...)
-	}
-	if blockers == nil {
-		return window
 	}
 	return blockers
 }
@@ -75,19 +71,15 @@ func (r *runner) lookAtSkipped(ctx context.Context) blocker.List {
 }
 
 // parts returns a step for each ID of a list, or else the step itself.
-func (s Step) parts() []Step {
-	if s.DeleteID == nil {
+func (s Step) parts(ctx context.Context) []Step {
+	if s.List == nil {
 		return []Step{s}
 	}
-	parts := make([]Step, len(s.IDs))
-	for i, id := range s.IDs {
-		one := s
-		one.id = id
-		one.Delete = func(ctx context.Context) error { return s.DeleteID(ctx, id) }
-		if s.ObserveID != nil {
-			one.Observe = func(ctx context.Context) (Presence, error) { return s.ObserveID(ctx, id) }
-		}
-		parts[i] = one
+	items := s.List(ctx)
+	parts := make([]Step, len(items))
+	for i, item := range items {
+		parts[i] = s
+		parts[i].item, parts[i].Delete, parts[i].Observe = item, item.Delete, item.Observe
 	}
 	return parts
 }

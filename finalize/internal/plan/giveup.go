@@ -84,8 +84,10 @@ func (p GiveUpPolicy) CauseFor(step string) string {
 // AbandonEach gives up on every step of a plan.
 func AbandonEach(steps []Step, cause string) []AbandonedStep {
 	var abandoned []AbandonedStep
-	for _, s := range flatten(steps) {
-		abandoned = append(abandoned, AbandonedStep{Step: s.Name, Cause: cause})
+	for _, s := range Flatten(steps) {
+		if !slices.ContainsFunc(abandoned, s.isNamedIn) {
+			abandoned = append(abandoned, AbandonedStep{Step: s.Name, Cause: cause})
+		}
 	}
 	return abandoned
 }

@@ -22,7 +22,7 @@ type Object interface {
 }
 
 // InputRules say which fields of an object a plan may depend on. Finalizers,
-// managedFields, and our own conditions and progress never count.
+// managedFields, and our own conditions never count, and of the record only the entries do.
 type InputRules struct {
 	// Clear empties the fields that the author has left out. It may be nil.
 	Clear func(Object)
@@ -72,7 +72,8 @@ func (r InputRules) inputOf(original Object) map[string]any {
 			}
 		}
 	}
-	annotation.Set(obj, annotation.ProgressKey, "")
+	obj.SetAnnotations(annotation.WithoutStored(obj.GetAnnotations()))
+	annotation.Set(obj, annotation.RecordKey, annotation.EntriesOf(original))
 	if len(obj.GetAnnotations()) == 0 {
 		obj.SetAnnotations(nil)
 	}
@@ -116,7 +117,7 @@ func (r InputRules) reduceConditions(parent map[string]any, key string) {
 }
 
 // ourConditions are those that finalize writes.
-var ourConditions = []string{capi.DeletingCondition, capi.PausedCondition, annotation.CopyCondition, "Orphaned"}
+var ourConditions = []string{capi.DeletingCondition, capi.PausedCondition, annotation.BackupCondition, "Orphaned"}
 
 // conditionText has the fields that change while a condition means the same.
 var conditionText = []string{"message", "lastTransitionTime", "lastHeartbeatTime", "lastProbeTime", "lastUpdateTime"}

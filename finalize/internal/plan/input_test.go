@@ -28,6 +28,7 @@ func TestInput(t *testing.T) {
 	}{
 		"bookkeeping":  {change: func(w *widget) { w.Finalizers, w.ResourceVersion, w.Kind = []string{"a"}, "2", "Widget" }},
 		"our progress": {change: annotate("safedelete/progress")},
+		"our record":   {change: annotate("safedelete/record")},
 		"our conditions": {change: func(w *widget) {
 			w.Status.Conditions = append([]metav1.Condition{{Type: "Deleting"}, {Type: "Paused"}}, w.Status.Conditions...)
 		}},

@@ -36,7 +36,7 @@ type stepID uint64
 var stepIDSeed = maphash.MakeSeed()
 
 func idOf(s Step) stepID {
-	return stepID(maphash.String(stepIDSeed, annotation.Normalize(s.Name)+","+s.id))
+	return stepID(maphash.String(stepIDSeed, annotation.Normalize(s.Name)+","+s.item.ID))
 }
 
 // NoteNewInput makes the next run start from the first step.

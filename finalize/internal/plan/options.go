@@ -18,9 +18,8 @@ type Options struct {
 	// Patience waits out throttles and blips. It may be nil.
 	Patience *throttle.Patience
 	// Timeout bounds each call of a step.
-	Timeout      time.Duration
-	CreateWindow CreateWindow
-	GiveUp       GiveUpPolicy
+	Timeout time.Duration
+	GiveUp  GiveUpPolicy
 	// Memory is from earlier passes, and Stored from the object.
 	Memory Memory
 	Stored annotation.Progress

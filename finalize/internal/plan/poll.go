@@ -14,7 +14,7 @@ import (
 // their way out. It blocks if they all still are. Any other answer is thrown
 // away, since the earlier steps have not filled in the scope that Observe may need.
 func (r *runner) pollDeleting(ctx context.Context, steps []Step) blocker.List {
-	polled := stepsWithIDs(steps, r.memory.deleting)
+	polled := stepsWithIDs(ctx, steps, r.memory.deleting)
 	if len(polled) != len(r.memory.deleting) {
 		return nil
 	}
@@ -28,13 +28,13 @@ func (r *runner) pollDeleting(ctx context.Context, steps []Step) blocker.List {
 	return blockers
 }
 
-func stepsWithIDs(steps []Step, ids []stepID) []Step {
+func stepsWithIDs(ctx context.Context, steps []Step, ids []stepID) []Step {
 	if len(ids) == 0 {
 		return nil
 	}
 	var found []Step
-	for _, s := range flatten(steps) {
-		found = append(found, slices.DeleteFunc(s.parts(), func(part Step) bool { return !slices.Contains(ids, idOf(part)) })...)
+	for _, s := range Flatten(steps) {
+		found = append(found, slices.DeleteFunc(s.parts(ctx), func(part Step) bool { return !slices.Contains(ids, idOf(part)) })...)
 	}
 	return found
 }

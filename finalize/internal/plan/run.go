@@ -35,7 +35,7 @@ func Run(ctx context.Context, steps []Step, opts Options) Result {
 
 	r.result.Blockers, r.result.Memory, r.result.Passed = blockers, r.memory, r.passedCount
 	r.result.Unfinished = []string{}
-	for _, s := range flatten(steps) {
+	for _, s := range Flatten(steps) {
 		r.result.AsksKubernetes = r.result.AsksKubernetes || s.Kubernetes != nil
 		if !slices.Contains(r.done, s.Name) {
 			r.result.Unfinished = append(r.result.Unfinished, s.Name)
@@ -94,13 +94,12 @@ func (r *runner) runStep(ctx context.Context, s Step) blocker.List {
 	case s.Once && r.opts.Stored.IsDone(s.Name), r.opts.KubernetesOnly && s.Kubernetes == nil:
 		r.done = append(r.done, s.Name)
 		return nil
-	case s.DeleteID != nil:
+	case s.Declared && slices.ContainsFunc(r.result.Abandoned, s.isNamedIn): // The author's own step for it was given up.
+		return nil
+	case s.List != nil:
 		return r.runList(ctx, s)
 	}
 	blockers := r.try(ctx, s)
-	if blockers == nil {
-		blockers = r.opts.CreateWindow.Check(s.Name)
-	}
 	return r.conclude(ctx, s, blockers)
 }
 
@@ -134,8 +133,8 @@ func (r *runner) try(ctx context.Context, s Step) blocker.List {
 
 func (r *runner) blockedBy(s Step, err error) blocker.List {
 	during := DescribeStep(s.Name)
-	if s.id != "" {
-		during += ": " + s.id
+	if s.item.Label != "" {
+		during += ": " + s.item.Label
 	}
 	blockers := blocker.FromError(r.opts.Classifier, blocker.ReasonStepFailed, during, err)
 	blockers[0].Step = s.Name

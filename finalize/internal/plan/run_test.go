@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/safedelete/safedelete/errclass"
-	"github.com/safedelete/safedelete/finalize/internal/annotation"
 	"github.com/safedelete/safedelete/finalize/internal/blocker"
 	"github.com/safedelete/safedelete/finalize/internal/plan"
 	"github.com/safedelete/safedelete/internal/testenv"
@@ -53,10 +52,6 @@ func blockedSteps(blockers blocker.List) (steps []string) {
 }
 
 func TestRun(t *testing.T) {
-	now := time.Now()
-	justCreated := plan.CreateWindow{Length: time.Minute, Now: now, Record: annotation.CreateRecord{
-		Resources: map[string]annotation.Attempt{"c": {Started: now}},
-	}}
 	for name, tt := range map[string]struct {
 		opts         plan.Options
 		b            error // The result of step b, in the plan (a, b | c), d.
@@ -66,10 +61,9 @@ func TestRun(t *testing.T) {
 		abandoned    []plan.AbandonedStep
 		failures     int
 	}{
-		"all done":        {ran: []string{"a", "b", "c", "d"}},
-		"a failure":       {b: errOutage, ran: []string{"a", "b", "c"}, blocked: []string{"b"}, failures: 1},
-		"a wait":          {b: retry.Wait(0, "x"), ran: []string{"a", "b", "c"}, blocked: []string{"b"}},
-		"a recent create": {opts: plan.Options{CreateWindow: justCreated}, ran: []string{"a", "b", "c"}, blocked: []string{"c"}},
+		"all done":  {ran: []string{"a", "b", "c", "d"}},
+		"a failure": {b: errOutage, ran: []string{"a", "b", "c"}, blocked: []string{"b"}, failures: 1},
+		"a wait":    {b: retry.Wait(0, "x"), ran: []string{"a", "b", "c"}, blocked: []string{"b"}},
 		"a pause is never given up on": {
 			opts: plan.Options{GiveUp: plan.GiveUpPolicy{AnyStepCause: "abandon"}}, pausedAfter: 1, ran: []string{"a"}, blocked: []string{""},
 		},

@@ -41,11 +41,12 @@ type Step struct {
 	// OnlySuccess makes a NotFound from Delete an error like any other.
 	OnlySuccess bool
 
-	// IDs and DeleteID make a step that deletes a list of resources. ObserveID may be nil.
-	IDs       []string
-	DeleteID  func(context.Context, string) error
-	ObserveID func(context.Context, string) (Presence, error)
-	id        string // Of the one that Delete deletes.
+	// List makes a step of several resources. It may be called more than once in a run.
+	List func(context.Context) []Item
+	item Item // Of the one that Delete deletes.
+
+	// Declared says that the list is that of the declared resource of this name.
+	Declared bool
 
 	// Kubernetes is the whole of a step about Kubernetes objects. Only nil finishes it.
 	Kubernetes func(context.Context) error
@@ -57,14 +58,26 @@ type Step struct {
 	Invalid error
 }
 
+// Item is one resource of a list. Either function may be nil.
+type Item struct {
+	// ID means the same resource in every run. Label names it in messages, and may be empty.
+	ID, Label string
+	Delete    func(context.Context) error
+	Observe   func(context.Context) (Presence, error)
+}
+
 func (s Step) isGroup() bool { return s.Chains != nil }
 
-// flatten lists the steps of a plan with its groups opened.
-func flatten(steps []Step) []Step {
+func (s Step) isNamedIn(abandoned AbandonedStep) bool {
+	return annotation.Normalize(s.Name) == annotation.Normalize(abandoned.Step)
+}
+
+// Flatten lists the steps of a plan with its groups opened.
+func Flatten(steps []Step) []Step {
 	var flat []Step
 	for _, s := range steps {
 		if s.isGroup() {
-			flat = append(flat, flatten(slices.Concat(s.Chains...))...)
+			flat = append(flat, Flatten(slices.Concat(s.Chains...))...)
 		} else {
 			flat = append(flat, s)
 		}
@@ -75,8 +88,10 @@ func flatten(steps []Step) []Step {
 // normalizedNames lists the names of a plan's steps, in order.
 func normalizedNames(steps []Step) []string {
 	var names []string
-	for _, s := range flatten(steps) {
-		names = append(names, annotation.Normalize(s.Name))
+	for _, s := range Flatten(steps) {
+		if name := annotation.Normalize(s.Name); !slices.Contains(names, name) {
+			names = append(names, name)
+		}
 	}
 	return names
 }
@@ -103,7 +118,7 @@ func Validate(steps []Step) error {
 		return err
 	}
 	seen := map[string]bool{}
-	for i, s := range flatten(steps) {
+	for i, s := range Flatten(steps) {
 		name := annotation.Normalize(s.Name)
 		if name == "" {
 			return fmt.Errorf("step %d has no name", i+1)
@@ -118,7 +133,7 @@ func Validate(steps []Step) error {
 			return fmt.Errorf("step %q has the Deadline %v: it must not be negative, and needs a unit, as in 10*time.Minute", s.Name, s.Deadline)
 		case s.Invalid != nil:
 			return s.Invalid
-		case s.Delete == nil && s.Observe == nil && s.Kubernetes == nil && s.DeleteID == nil:
+		case s.Delete == nil && s.Observe == nil && s.Kubernetes == nil && s.List == nil:
 			return fmt.Errorf("step %q has neither Delete nor Observe", s.Name)
 		}
 		seen[name] = true

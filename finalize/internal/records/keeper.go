@@ -2,131 +2,180 @@ package records
 
 import (
 	"context"
+	"time"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/uuid"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/safedelete/safedelete/finalize/internal/annotation"
 	"github.com/safedelete/safedelete/finalize/internal/apistore"
-	"github.com/safedelete/safedelete/finalize/internal/blocker"
 	"github.com/safedelete/safedelete/finalize/internal/memory"
+	"github.com/safedelete/safedelete/internal/clock"
 )
 
-// Keeper changes the records on the objects of one kind, and puts them back after a replace.
+// keptFor is long, since an event filter may keep every pass from an idle object.
+const keptFor = 365 * 24 * time.Hour
+
+// Config says whose records a Keeper keeps.
+type Config struct {
+	Store *apistore.Store
+	// Kind has the group too.
+	Kind      string
+	Finalizer apistore.FinalizerNames
+	// Conditions is nil if the library keeps none.
+	Conditions ConditionAccess
+	// Window is how long the absence of a new resource is not believed.
+	Window time.Duration
+	// Names returns those of the declared resources.
+	Names func() []string
+}
+
+// Keeper keeps one finalizer's part of the records of one kind.
 type Keeper struct {
-	store *apistore.Store
-	kind  string
-	// conditions is nil if the library keeps none.
-	conditions ConditionAccess
-	isActive   func(client.Object) bool
-	// failed turns an API error into blockers.
-	failed func(during string, err error) blocker.List
-	copies *memory.Table[copyInMemory]
+	cfg     Config
+	kept    *memory.Table[kept]
+	windows *memory.Table[Windows]
 }
 
-// ConditionAccess reads and writes the conditions of one kind, in memory.
-type ConditionAccess interface {
-	// Get returns the zero value if there is no such condition.
-	Get(obj client.Object, conditionType string) metav1.Condition
-	Set(obj client.Object, condition metav1.Condition)
-	// Differs reports whether Set would change obj.
-	Differs(obj client.Object, condition metav1.Condition) bool
+// kept is the backup in memory. It also spares a steady pass the parsing.
+type kept struct {
+	record annotation.Record
+	// text and inStatus are the annotation and the backup that give just this record, if any do.
+	text, inStatus string
+	status         statusBackup
 }
 
-// NewKeeper returns a keeper for the kind, which is named with its group.
-func NewKeeper(store *apistore.Store, kind string, conditions ConditionAccess, isActive func(client.Object) bool, failed func(string, error) blocker.List) *Keeper {
-	return &Keeper{store: store, kind: kind, conditions: conditions, isActive: isActive, failed: failed, copies: memory.NewTable[copyInMemory](copyLasts)}
+// NewKeeper returns a Keeper that remembers nothing yet.
+func NewKeeper(cfg Config) *Keeper {
+	return &Keeper{cfg: cfg, kept: memory.NewTable[kept](keptFor), windows: memory.NewTable[Windows](keptFor)}
 }
 
-// Forget frees the copy of an object that is gone.
-func (k *Keeper) Forget(uid types.UID) { k.copies.Forget(uid) }
-
-func (k *Keeper) copyCondition(obj client.Object) metav1.Condition {
-	if k.conditions == nil {
-		return metav1.Condition{}
-	}
-	return k.conditions.Get(obj, annotation.CopyCondition)
+// Forget frees what is kept of an object that is gone.
+func (k *Keeper) Forget(uid types.UID) {
+	k.kept.Forget(uid)
+	k.windows.Forget(uid)
 }
 
-// Sync puts back what a replace has wiped from an active object, and
-// brings the copy up to date. It ends the pass if it writes.
-func (k *Keeper) Sync(ctx context.Context, view client.Object) blocker.List {
-	copies := k.copiesOf(ctx, view)
-	if copies.best() == annotation.RecordsOf(view) && !k.needsCopyInStatus(ctx, copies, copies.best()) {
-		return nil
-	}
-	if blockers := k.Restore(ctx, view, copies.best()); blockers != nil {
-		return blockers
-	}
-	write := k.saveCopy(ctx, view)
-	if write.After != nil && write.After.GetResourceVersion() != write.Before.GetResourceVersion() {
-		return blocker.Again("the records were copied to the status")
-	}
-	return nil
+// Record is an object's record, with the keeper's own part picked out.
+type Record struct {
+	annotation.Reading
+	Own annotation.Part
 }
 
-// Restore ends the pass if view lacks a record that the copy has.
-func (k *Keeper) Restore(ctx context.Context, view client.Object, kept annotation.Records) blocker.List {
-	if !kept.IsMissingFrom(view) {
-		return nil
+// Read returns obj's record, merged with its backups. It makes no request. It
+// returns an error, fit to publish, if the record is corrupt or another object's.
+func (k *Keeper) Read(ctx context.Context, obj client.Object) (Record, error) {
+	text, inStatus := obj.GetAnnotations()[annotation.RecordKey], k.backupIn(obj).Message
+	last, remembered := k.kept.Renew(clock.Now(ctx), obj.GetUID())
+	if text != "" && text == last.text && inStatus == last.inStatus && !annotation.HasCorrections(obj) {
+		return k.withOwn(annotation.Reading{Record: last.record, Found: true}), nil
 	}
-	write, err := k.store.Edit(ctx, view, func(live client.Object) error {
-		if !k.isActive(live) { // A move replaces the annotations too.
-			return apistore.ErrChanged
-		}
-		k.CopyOf(ctx, live).RestoreTo(live)
-		return nil
-	})
+
+	reading, err := annotation.Read(obj, k.cfg.Kind, inStatus)
 	if err != nil {
-		return k.failed("putting back the annotations", err)
+		return Record{}, err
 	}
-	if annotation.RecordsOf(write.Before) == annotation.RecordsOf(write.After) {
-		return blocker.Again("the cache is behind")
-	}
-	log.FromContext(ctx).Info("Put back the annotations that another writer had removed", "name", view.GetName())
-	return blocker.Again("the annotations were put back")
-}
-
-// Edit changes our annotations on the live object, and then their copy.
-// The result spans both writes, if no other came between them.
-func (k *Keeper) Edit(ctx context.Context, view client.Object, change func(live client.Object) error) (apistore.Write, error) {
-	write, err := k.store.Edit(ctx, view, func(live client.Object) error {
-		if k.CopyOf(ctx, live).IsMissingFrom(live) { // The next pass puts them back first.
-			return apistore.ErrChanged
+	names := k.cfg.Finalizer
+	reading.Rename(names.Current, names.Former)
+	isBehindMemory := remembered && reading.Merge(last.record, names.Current)
+	if backup, valid := annotation.ParseBackup(inStatus, obj.GetUID()); valid {
+		backup.Rename(names.Current, names.Former)
+		if reading.Merge(backup, names.Current) && len(k.cfg.Names()) > 0 { // The status may lack the last create.
+			reading.AddUnlisted(annotation.AnyName, clock.Now(ctx).Truncate(time.Second))
 		}
-		return change(live)
-	})
+	}
+	if reading.Found && !isBehindMemory { // A stale view must not bring back what has been dropped since.
+		next := kept{record: reading.Record, status: last.status}
+		if !reading.Outdated {
+			next.text, next.inStatus = text, inStatus
+		}
+		k.kept.Put(clock.Now(ctx), obj.GetUID(), &next)
+	}
+	k.CheckUnlisted(ctx, clock.Now(ctx), k.withOwn(reading)) // Their windows begin when they are first seen.
+	return k.withOwn(reading), nil
+}
+
+// ReadMetadata is Read with no backups, for an object that may have only its metadata.
+func (k *Keeper) ReadMetadata(obj client.Object) (Record, error) {
+	reading, err := annotation.Read(obj, k.cfg.Kind, "")
+	reading.Rename(k.cfg.Finalizer.Current, k.cfg.Finalizer.Former)
+	return k.withOwn(reading), err
+}
+
+func (k *Keeper) withOwn(reading annotation.Reading) Record {
+	return Record{Reading: reading, Own: reading.Finalizers[k.cfg.Finalizer.Current]}
+}
+
+// Newest is Read for a caller whose object does not show the writes of its own pass.
+func (k *Keeper) Newest(ctx context.Context, view client.Object) (Record, error) {
+	record, err := k.Read(ctx, view)
 	if err != nil {
-		return write, err
+		return Record{}, err
 	}
-	copied := k.saveCopy(ctx, write.After)
-	if copied.After != nil && copied.Before.GetResourceVersion() == write.After.GetResourceVersion() {
-		write.After = copied.After
+	if last, remembered := k.kept.Renew(clock.Now(ctx), view.GetUID()); remembered && record.Restored {
+		return k.withOwn(annotation.Reading{Record: last.record, Found: true}), nil
 	}
-	return write, nil
+	return record, nil
 }
 
-// Share gives the caller's object the new copy, which its own save of the
-// conditions would drop. If it saves by Update and was current, it stays so.
-func (k *Keeper) Share(write apistore.Write, with client.Object) {
-	if copied := k.copyCondition(write.After); copied.Type != "" {
-		k.conditions.Set(with, copied)
+// Change alters a record of which it has a copy of its own.
+type Change func(record *Record) error
+
+// Annotations returns those that store the change on obj, or nil if obj stores that already.
+func (k *Keeper) Annotations(ctx context.Context, obj client.Object, change Change) (map[string]string, error) {
+	stored, err := k.Read(ctx, obj)
+	if err != nil {
+		return nil, err
 	}
-	if !k.store.UsesUpdate() || write.Before.GetResourceVersion() != with.GetResourceVersion() {
-		return
+	record := stored
+	record.Record = stored.Clone()
+	record.Own = stored.Own.Clone()
+	if !stored.Restored && stored.Own.Revision == 0 {
+		k.begin(obj, &record)
 	}
-	with.SetResourceVersion(write.After.GetResourceVersion())
-	for _, key := range [...]string{annotation.CreateKey, annotation.AccountKey, annotation.ProgressKey} {
-		annotation.Set(with, key, write.After.GetAnnotations()[key])
+	if err := change(&record); err != nil {
+		return nil, err
 	}
+	finalizer := k.cfg.Finalizer.Current
+	record.SetPart(finalizer, record.Own)
+	if stored.Own.Revision > 0 && !stored.Outdated && record.Encode() == stored.Encode() {
+		return nil, nil
+	}
+	record.Own.Revision++
+	record.SetPart(finalizer, record.Own)
+	if record.Token == "" { // The fake client sets no UID.
+		record.Token = string(uuid.NewUUID())
+	}
+	return record.ChangesTo(obj), nil
 }
 
-// CheckNotACopy blocks if obj has the create record of another object, whose resources it must not use.
-func (k *Keeper) CheckNotACopy(obj client.Object) blocker.List {
-	if err := annotation.CheckNotCopied(obj, k.kind); err != nil {
-		return blocker.Invalid(blocker.ReasonInvalidValue, err)
+// begin fills in a part that is stored for the first time. Only a new object is known to have no resources.
+func (k *Keeper) begin(obj client.Object, record *Record) {
+	isNew := !k.cfg.Finalizer.PresentOn(obj) && !record.Outdated
+	if isNew {
+		record.Own.Tracked = k.cfg.Names()
 	}
-	return nil
+	record.Late = record.Late || !isNew && !record.Found
 }
+
+// Edit stores a change of the live object's record, if mayWrite returns nil for that object.
+func (k *Keeper) Edit(ctx context.Context, view client.Object, mayWrite func(live client.Object) error, change Change) (apistore.Write, error) {
+	write, err := k.cfg.Store.Edit(ctx, view, func(live client.Object) error {
+		if err := mayWrite(live); err != nil {
+			return err
+		}
+		annotations, err := k.Annotations(ctx, live, change)
+		for key, value := range annotations {
+			annotation.Set(live, key, value)
+		}
+		return err
+	})
+	if err == nil {
+		k.Remember(ctx, write.After)
+	}
+	return write, err
+}
+
+// Remember brings the backup in memory up to date with obj. A record that cannot be used leaves it as it is.
+func (k *Keeper) Remember(ctx context.Context, obj client.Object) { _, _ = k.Read(ctx, obj) }

@@ -29,7 +29,7 @@ type Hold struct {
 
 // NewHold adds a hold to the users' engine. With no namespaces, it looks in all at start-up.
 func NewHold(users *engine.Engine, spec engine.Spec, rule link.Rule, namespaces []string) (*Hold, error) {
-	spec.GuardsNoResources, spec.SpansNamespaces = true, rule.AllNamespaces
+	spec.GuardsNoResources, spec.KeepsNoRecord, spec.SpansNamespaces = true, true, rule.AllNamespaces
 	dependencies, err := engine.New(users.Settings, spec)
 	if err != nil {
 		return nil, err
@@ -90,7 +90,7 @@ func (h *Hold) ensureHeld(ctx context.Context, dependency client.Object) error {
 	if !state.CanCleanUp() { // A missing Cluster is no reason to leave it unprotected.
 		return engine.PausedBy(state).About(h.link.Describe(link.RefTo(dependency))).Err()
 	}
-	return h.dependencies.AddFinalizerToRelated(ctx, dependency)
+	return h.dependencies.EnsureFinalizerOnRelated(ctx, dependency).Err()
 }
 
 // isNeededBy reports whether user still needs its dependency. One that only others'

@@ -26,8 +26,8 @@ func (h *Hold) listParentsThatUse(ctx context.Context, dependency client.Object)
 	}
 	var names []string
 	err := parents.Settings.Store.VisitLive(ctx, parents.Spec.Kind.BlankMetadata(), opts, func(parent client.Object) bool {
-		progress, corrupt := annotation.ReadProgress(parent, parents.Spec.Finalizer.All())
-		mayUse := corrupt != nil || progress.IsHeld(h.dependencies.Spec.Finalizer.Current, client.ObjectKeyFromObject(dependency))
+		record, unusable := parents.Records.ReadMetadata(parent)
+		mayUse := unusable != nil || record.Own.Progress[annotation.OwnPlan].IsHeld(h.dependencies.Spec.Finalizer.Current, client.ObjectKeyFromObject(dependency))
 		if mayUse && parents.HasFinalizer(parent) {
 			names = append(names, link.RelativeName(client.ObjectKeyFromObject(parent), dependency))
 		}

@@ -140,8 +140,8 @@ func (l *leaver) findUnused(ctx context.Context, decision handover) (sets.Set[st
 		if name == client.ObjectKeyFromObject(member) || !g.mightDependOnShared(sibling) {
 			return true
 		}
-		// A paused sibling that can no longer get the finalizer will never clean up.
-		neverCleansUp := !g.Members.HasFinalizer(sibling) && (!l.parent.stays() || object.Deleting(sibling))
+		// A paused sibling may be deleted before it gets the finalizer, and would then clean up nothing.
+		neverCleansUp := !g.Members.HasFinalizer(sibling)
 		for key := range unused.Intersection(sets.New(g.keysOf(sibling)...).Insert(wholeParent)) {
 			if neverCleansUp {
 				inTheWay[key] = engine.PausedBy(g.Members.Pauses.Annotated(sibling)).About(link.RelativeName(name, member))

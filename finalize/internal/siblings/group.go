@@ -64,7 +64,7 @@ func New(members *engine.Engine, parentSpec engine.Spec, rule link.Rule, authore
 		memory:    memory.NewTable[familyMemory](engine.ForgetAfter),
 		keptLists: memory.NewTable[memberList](listLasts),
 	}
-	members.Parents = parents
+	members.Parents, members.AddParent = parents, g.addParent
 	members.AlsoForget = g.memory.Forget
 	parents.AlsoForget = func(uid types.UID) {
 		g.memory.Forget(uid)

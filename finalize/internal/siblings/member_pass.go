@@ -141,21 +141,18 @@ func (g *Group) ensureBothFinalizers(ctx context.Context, parent, member client.
 	// A member may have been an orphan, and a last member may have begun on the shared steps.
 	g.Members.ForgetCleanup(member.GetUID())
 	g.Parents.ForgetCleanup(parent.GetUID())
-	_, err := g.Parents.ForgetProgress(ctx, parent)
-	if err != nil {
-		return g.Members.APIError(engine.ClearingProgress, apistore.GoneAsChanged(err))
-	}
-	if !g.Parents.Spec.Finalizer.UpToDateOn(parent) {
-		// Without the member's dependencies, the shared steps might never be able to run.
+	// Without the member's dependencies, the shared steps might never be able to run.
+	if !g.Parents.HasFinalizer(parent) {
 		if blockers := g.Members.Provisioning(member).SecureDependencies(ctx); blockers != nil {
 			return blockers
 		}
-		err := g.Parents.AddFinalizerToRelated(ctx, parent)
-		if err != nil {
-			return g.Members.APIError("adding the finalizer to "+g.link.Describe(link.RefTo(parent)), err)
-		}
 	}
-	return g.Members.Provisioning(member).EnsureFinalizer(ctx)
+	if blockers := g.Parents.EnsureFinalizerOnRelated(ctx, parent); blockers != nil {
+		return blockers.About(g.link.Describe(link.RefTo(parent)))
+	}
+	family := engine.Family{Parent: g.Parents.IdentityOf(parent), Keys: g.keysOf(member)}
+	family.Parent.UID = "" // A move changes it.
+	return g.Members.Provisioning(member).EnsureFinalizer(ctx, family)
 }
 
 // checkViewIsCurrent blocks if the cache does not show yet that a member was

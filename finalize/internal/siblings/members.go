@@ -11,7 +11,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
-	"github.com/safedelete/safedelete/finalize/internal/annotation"
 	"github.com/safedelete/safedelete/finalize/internal/blocker"
 	"github.com/safedelete/safedelete/finalize/internal/engine"
 	"github.com/safedelete/safedelete/finalize/internal/link"
@@ -135,12 +134,9 @@ func (d *departure) noteClean(ctx context.Context, m *rosterEntry, c *engine.Cle
 	if own := c.Spec.Subject.OwnWrites; own != nil && c.Engine.Spec.Input.Digest(own.Left) != m.memory.Inputs.Object {
 		m.outcome.ownWrites = own
 	}
-	m.account = ""
-	if c.Engine.ChecksAccountOf(c.Spec.Subject.Obj) {
-		m.account = c.Spec.Subject.Obj.GetAnnotations()[annotation.AccountKey]
-	}
+	m.account = c.Engine.AccountIn(c.Spec.Subject.Record)
 	m.keys, m.giveUp = d.group.keysOf(c.Spec.Subject.Obj), c.GiveUp
-	m.isCopy = c.Engine.Records.CheckNotACopy(c.Spec.Subject.Obj) != nil
+	m.isCopy = c.Spec.Subject.Unusable != nil
 	m.dependencies = d.group.dependenciesOf(c.Spec.Subject.Obj)
 	d.mu.Lock()
 	defer d.mu.Unlock()

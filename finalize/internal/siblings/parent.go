@@ -59,8 +59,8 @@ func (g *Group) loadParent(ctx context.Context, ref link.ParentRef) (loadedParen
 	return loadedParent{ref: ref, live: live}, nil
 }
 
-// AddParentToRollback blocks unless the member's parent is there, and allows a cleanup.
-func (g *Group) AddParentToRollback(ctx context.Context, spec *engine.CleanupSpec) blocker.List {
+// addParent blocks unless the member's parent is there, and allows a cleanup.
+func (g *Group) addParent(ctx context.Context, spec *engine.CleanupSpec) blocker.List {
 	ref, err := g.link.ParentOf(ctx, spec.Subject.Obj)
 	if err != nil {
 		return g.linkBlockers(err)
@@ -73,7 +73,7 @@ func (g *Group) AddParentToRollback(ctx context.Context, spec *engine.CleanupSpe
 		return blockers
 	}
 	if !parent.stays() {
-		return blocker.Waiting(blocker.ReasonNoParent, g.link.Describe(ref)+" is gone or being deleted, so nothing is rolled back")
+		return blocker.Waiting(blocker.ReasonNoParent, g.link.Describe(ref)+" is gone or being deleted, so nothing is deleted")
 	}
 	spec.Parent, spec.Steps = parent.live, g.memberSteps(parent.live.Obj)
 	spec.Inherited, blockers = g.Parents.GiveUpPolicyOf(ctx, parent.live.Obj)
@@ -85,7 +85,7 @@ func (g *Group) restoreParentFinalizer(ctx context.Context, member *engine.Subje
 	if !parent.stays() || g.Parents.HasFinalizer(parent.live.Obj) || member.StoppedBy() != nil || parent.live.StoppedBy() != nil {
 		return
 	}
-	if err := g.Parents.AddFinalizerToRelated(ctx, parent.live.Obj); err != nil {
-		log.FromContext(ctx).Error(err, "Cannot put the parent's finalizer back")
+	if blockers := g.Parents.EnsureFinalizerOnRelated(ctx, parent.live.Obj); blockers != nil {
+		log.FromContext(ctx).Error(blockers.Err(), "Cannot put the parent's finalizer back")
 	}
 }

@@ -31,7 +31,7 @@ func (d *departure) keepDependencies(ctx context.Context) blocker.List {
 	if len(held) == 0 || d.group.Parents.Spec.Plan == nil {
 		return nil
 	}
-	_, blockers := d.parent.live.EditProgress(ctx, d.group.Parents.Spec.Finalizer.All(), func(progress *annotation.Progress) {
+	_, blockers := d.parent.live.EditProgress(ctx, annotation.OwnPlan, func(progress *annotation.Progress) {
 		for _, dependency := range held {
 			progress.SetHeld(dependency.finalizer, dependency.key)
 		}

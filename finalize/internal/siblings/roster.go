@@ -72,7 +72,7 @@ type rosterEntry struct {
 	keys []string
 	// giveUp includes what the member inherits from its parent.
 	giveUp plan.GiveUpPolicy
-	// isCopy says that it has another object's create record.
+	// isCopy says that it has another object's record.
 	isCopy bool
 	// dependencies are those that are held for it.
 	dependencies []heldDependency

@@ -80,7 +80,7 @@ func (d *departure) cleanUpKey(ctx context.Context, key string) blocker.List {
 		Steps: engine.StepSource{Plan: func(ctx context.Context, member client.Object) (engine.StepsFor, error) {
 			return g.Authored.SharedByKey(ctx, d.parent.object(), member, key)
 		}},
-		ProgressNames:  g.Members.ProgressNamesFor("key=" + key),
+		ProgressName:   "key=" + key,
 		AcceptAnyNames: true,
 		AlsoNamedBy:    d.parentGiveUp,
 	})
@@ -97,7 +97,7 @@ func (d *departure) cleanUpWhole(ctx context.Context) (blockers blocker.List) {
 		Subject:          d.alone,
 		Memory:           &d.remembered.shared,
 		Steps:            engine.StepSource{Plan: g.Authored.SharedByOrphan},
-		ProgressNames:    g.Members.ProgressNamesFor("shared"),
+		ProgressName:     "shared",
 		IgnoreNamedSteps: true,
 	}
 	if d.parent.exists() {
@@ -188,15 +188,15 @@ func (d *departure) oneUserOfEachAccount(ctx context.Context, users []*rosterEnt
 	return chosen, nil
 }
 
-// checkNoUserIsACopy blocks if the parent, which has no record to tell by, may have been restored with its members.
+// checkNoUserIsACopy blocks if the parent may have been restored with its members, from a backup in which it had no record yet.
 func (d *departure) checkNoUserIsACopy(users []*rosterEntry) blocker.List {
 	i := slices.IndexFunc(users, func(m *rosterEntry) bool { return m.isCopy })
 	if i < 0 || d.alone != nil || d.group.Parents.Spec.Plan == nil || d.parentGiveUp.LeavesCloudUntouched() {
 		return nil
 	}
 	return blocker.Invalid(blocker.ReasonInvalidValue, fmt.Errorf(
-		"the member %s is a copy, so the shared resources may be its original's: annotate this object with %s=retain, or remove that member's %s",
-		d.nameOf(users[i]), annotation.DeletionPolicyKey, annotation.CreateKey))
+		"the member %s is a copy, so the shared resources may be its original's: to leave them, run: %s",
+		d.nameOf(users[i]), annotation.Command(d.group.Parents.IdentityOf(d.parent.live.Obj), annotation.DeletionPolicyKey, "retain")))
 }
 
 // checkNoMemberIsPaused looks in the cache, before each Delete of a shared step.

@@ -124,7 +124,7 @@ func (r *Reporter) Abandoned(ctx context.Context, obj client.Object, steps []Aba
 	}
 	message := "left behind: " + strings.Join(items, ", ")
 	if token != "" {
-		message = report.Cut(message, report.MaxMessage-100) + "; ownership token " + token
+		message = report.Cut(message, report.MaxMessage-200) + "; ownership token " + token + ", with which a new object takes them back, as its annotation safedelete/token"
 	}
 
 	var isNews bool

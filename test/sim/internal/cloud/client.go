@@ -15,7 +15,7 @@ import (
 // Caller says, for the witness alone, on whose behalf a client calls.
 type Caller struct {
 	Object types.UID
-	// Connected is when the client was made, which for a cleanup is before its first step.
+	// Connected is when the cleanup's plan began, or else when the client was made.
 	Connected time.Time
 	// CleansUp is false while it provisions.
 	CleansUp bool
@@ -37,7 +37,9 @@ type Client struct {
 
 // Connect returns a client for an account.
 func (c *Cloud) Connect(account string, caller Caller) *Client {
-	caller.Connected = time.Now()
+	if caller.Connected.IsZero() {
+		caller.Connected = time.Now()
+	}
 	return &Client{cloud: c, account: account, caller: &caller}
 }
 
@@ -96,48 +98,50 @@ func (c *Client) find(filter Filter) []*Resource {
 
 // Create makes a resource, even if there is one like it.
 func (c *Client) Create(ctx context.Context, spec Spec) (Item, error) {
-	return c.create(ctx, spec, func() *Resource { return nil })
+	item, _, err := c.Start(ctx, spec, How{})
+	return item, err
 }
 
 // Ensure is Create that makes no second resource.
 func (c *Client) Ensure(ctx context.Context, spec Spec) (Item, error) {
-	return c.create(ctx, spec, func() *Resource {
-		i := slices.IndexFunc(c.cloud.Resources, func(r *Resource) bool {
-			return r.Account == c.account && r.Spec == spec && r.ExistsAt(time.Now())
-		})
-		if i < 0 {
-			return nil
-		}
-		return c.cloud.Resources[i]
-	})
+	item, _, err := c.Start(ctx, spec, How{Idempotent: true})
+	return item, err
 }
 
-func (c *Client) create(ctx context.Context, spec Spec, existing func() *Resource) (Item, error) {
+// How is what a create asks for beside the resource.
+type How struct {
+	// Idempotent makes no second resource.
+	Idempotent bool
+	// AsOperation returns the handle of a slow create, and does not wait.
+	AsOperation bool
+}
+
+// Start is Create with options. It returns the resource, or else the handle of an operation.
+func (c *Client) Start(ctx context.Context, spec Spec, how How) (item Item, operation string, _ error) {
 	s := c.cloud.stage
 	var made *Resource
-	var item Item
 	err := c.call(ctx, "create "+spec.Group+"/"+spec.Name, func() (string, error) {
 		if c.account == OtherAccount {
 			return "", &Error{Code: Denied}
 		}
-		r := existing()
-		if r != nil && time.Now().Before(r.deletingUntil) {
+		i := slices.IndexFunc(c.cloud.Resources, func(r *Resource) bool {
+			return how.Idempotent && r.Account == c.account && r.Spec == spec && r.ExistsAt(time.Now())
+		})
+		if i < 0 {
+			made, i = c.begin(spec, how), len(c.cloud.Resources)-1
+		}
+		r := c.cloud.Resources[i]
+		if time.Now().Before(r.deletingUntil) {
 			return "", &Error{Code: InUse}
 		}
-		var takes time.Duration
-		if r == nil {
-			if s.Has(trait.SlowCreates) && s.Chance("slow create "+spec.Name, 0.4) {
-				s.Use(trait.SlowCreates)
-				takes = s.Duration("create time "+spec.Name, 5*time.Second, 3*time.Minute)
-				s.Note("cloud: starts to create " + spec.Group + "/" + spec.Name)
-			}
-			made = c.cloud.add(c.account, spec, c.caller)
-			made.Visible = time.Now().Add(takes + c.cloud.lag(made))
-			r = made
-		}
 		c.cloud.witness.Met(Call{Caller: c.caller}, r)
+		takes := time.Until(r.ready)
+		if takes > 0 && how.AsOperation && s.Use(trait.Operations) {
+			operation = r.ID
+			return "an operation for " + r.ID, nil
+		}
 		item = Item{Spec: r.Spec, ID: r.ID}
-		if takes == 0 {
+		if takes <= 0 || made == nil && isShared(spec) {
 			return r.ID, nil
 		}
 		return r.ID, s.Pass(ctx, takes) // It lands whether or not the caller waits.
@@ -148,9 +152,39 @@ func (c *Client) create(ctx context.Context, spec Spec, existing func() *Resourc
 		s.Unlock()
 	}
 	if err != nil {
-		return Item{}, err
+		return Item{}, "", err
 	}
-	return item, nil
+	return item, operation, nil
+}
+
+func isShared(spec Spec) bool { return spec.Sort == Zone || spec.Sort == Domain }
+
+func (c *Client) begin(spec Spec, how How) *Resource {
+	s := c.cloud.stage
+	if !how.Idempotent && s.Has(trait.RetriedCreates) && s.Chance("retries "+spec.Name, 0.3) && s.Use(trait.RetriedCreates) {
+		s.Note("cloud: the SDK's first try makes " + c.cloud.add(c.account, spec, c.caller).String())
+	}
+	made := c.cloud.add(c.account, spec, c.caller)
+	made.ready = time.Now()
+	if s.Has(trait.SlowCreates) && s.Chance("slow create "+spec.Name, 0.4) && s.Use(trait.SlowCreates) {
+		made.ready = made.ready.Add(s.Duration("create time "+spec.Name, 5*time.Second, 3*time.Minute))
+		s.Note("cloud: starts to create " + spec.Group + "/" + spec.Name)
+	}
+	made.Visible = made.ready.Add(c.cloud.lag(made))
+	return made
+}
+
+// IsOver reports whether an operation is.
+func (c *Client) IsOver(ctx context.Context, operation string) (isOver bool, _ error) {
+	err := c.call(ctx, "poll "+operation, func() (string, error) {
+		i := slices.IndexFunc(c.cloud.Resources, func(r *Resource) bool { return r.ID == operation && r.Account == c.account })
+		if i < 0 {
+			return "", &Error{Code: NotFound}
+		}
+		isOver = !time.Now().Before(c.cloud.Resources[i].ready)
+		return map[bool]string{false: "running", true: "over"}[isOver], nil
+	})
+	return isOver && err == nil, err
 }
 
 // Delete asks for a resource to be deleted. Asked is [Call.Asked].

@@ -51,6 +51,8 @@ type Resource struct {
 	// CameBack is when someone last made it again.
 	CameBack time.Time
 
+	// ready is when its create ends.
+	ready         time.Time
 	deletingUntil time.Time
 	shownUntil    time.Time
 	hasFailed     bool

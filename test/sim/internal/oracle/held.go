@@ -9,6 +9,7 @@ import (
 
 	"github.com/safedelete/safedelete/test/sim/internal/cloud"
 	"github.com/safedelete/safedelete/test/sim/internal/kube"
+	"github.com/safedelete/safedelete/test/sim/internal/trait"
 )
 
 // Rules 3 and 4.
@@ -112,5 +113,32 @@ func (o *Oracle) Unguarded() []*cloud.Resource {
 			return w.retained.isOpen() || w.abandonedAll.isOpen() || w.abandonedServer.isOpen()
 		})
 		return w.current.isGuarded() && !isLeft && !w.unlinked.isOpen() && o.limitThatExcuses(r, w.andParent()) == ""
+	})
+}
+
+// Unplanned returns the declared resources that a held object's own steps do not find, since they go by its spec or its status.
+func (o *Oracle) Unplanned() []*cloud.Resource {
+	s := o.stage
+	if s.Has(trait.CreatesByHand) || s.Has(trait.DeclaredSteps) {
+		return nil
+	}
+	return slices.DeleteFunc(slices.Clone(o.cloud.Resources), func(r *cloud.Resource) bool {
+		w := o.ownerOf(r)
+		return w == nil || isShared(r) || !r.ExistsAt(time.Now()) || !o.isLeaving(w) || !o.isMissedByPlan(r)
+	})
+}
+
+func (o *Oracle) isLeaving(w *owner) bool {
+	return slices.ContainsFunc(w.andParent(), func(w *owner) bool { return w.current.isGuarded() && w.current.isDeleting() })
+}
+
+// Doubtful returns the resources that have the name of a leaving object's, and another maker. The object cannot tell
+// that they are not its own if its record may have gaps, or if the cloud has no tags.
+func (o *Oracle) Doubtful() []*cloud.Resource {
+	s := o.stage
+	mayHaveGaps := s.Has(trait.Move) || s.Has(trait.Restore) || s.Has(trait.Replace) || s.Has(trait.Untagged)
+	return slices.DeleteFunc(slices.Clone(o.cloud.Resources), func(r *cloud.Resource) bool {
+		w := o.owners[r.Group]
+		return !mayHaveGaps || w == nil || o.ownerOf(r) == w || isShared(r) || !r.ExistsAt(time.Now()) || !o.isLeaving(w)
 	})
 }

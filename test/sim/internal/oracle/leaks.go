@@ -18,7 +18,7 @@ const (
 	WipedFinalizer  Limit = "deleted before a wiped finalizer could be put back"
 	WipedInDeletion Limit = "a replace took the finalizer off during the deletion"
 	LostToken       Limit = "a replace wiped the token, and no copy was left"
-	CannotBeFound   Limit = "made without FindOrCreate, and not to be found from the object"
+	CannotBeFound   Limit = "not declared, and not to be found from the object"
 	CameBackLate    Limit = "made again by someone else after the last look"
 )
 
@@ -133,13 +133,15 @@ func (o *Oracle) canBeFound(r *cloud.Resource, concerned []*owner) bool {
 	showedLate := r.Visible.After(r.Answered) && slices.ContainsFunc(concerned, func(w *owner) bool {
 		return !w.deleted.IsZero() && r.Visible.After(w.deleted)
 	})
-	if isShared(r) {
-		return !showedLate
-	}
+	return !showedLate && (isShared(r) || !o.isMissedByPlan(r))
+}
+
+// isMissedByPlan reports whether steps that go by the spec or the status do not find r.
+func (o *Oracle) isMissedByPlan(r *cloud.Resource) bool {
 	fromStatus := o.stage.Has(trait.PlanFromStatus)
 	hasTwin := slices.ContainsFunc(o.cloud.Resources, func(other *cloud.Resource) bool { return other != r && other.Spec == r.Spec })
 	dropped := !isWanted(o.ownerOf(r), r) && (fromStatus || o.stage.Has(trait.PlanFromSpec))
-	return !showedLate && !dropped && (!hasTwin || !fromStatus)
+	return dropped || hasTwin && fromStatus
 }
 
 // noteMissable finds the resources that came back before a cleanup was last told
@@ -148,7 +150,8 @@ func (o *Oracle) noteMissable(call cloud.Call, met *cloud.Resource) {
 	const teardownSpread = 10 * time.Second // Between the first member's plan and the last's.
 	metOwner := o.ownerOf(met)
 	for _, r := range o.cloud.Resources {
-		if r.CameBack.IsZero() || metOwner == nil {
+		isPruned := o.stage.Has(trait.Prunes) && o.ownerOf(r) != nil && !isWanted(o.ownerOf(r), r) // That was its last look.
+		if r.CameBack.IsZero() || metOwner == nil || isPruned {
 			continue
 		}
 		w, since := o.ownerOf(r), call.Connected.Sub(r.CameBack)

@@ -68,6 +68,7 @@ func (r *reconciler) reconcileDelete(ctx context.Context, m *kube.Machine, pass 
 // loop goes through a machine's removals, up to the first that the cloud does not show as gone.
 func (r *reconciler) loop(ctx context.Context, m *kube.Machine) (done bool, _ error) {
 	asked := time.Now()
+	r.planned.Store(m.UID, asked)
 	all, err := r.removalsOf(ctx, m)
 	if err == nil && all.prepare != nil {
 		err = all.prepare(ctx)

@@ -45,14 +45,7 @@ func (s *scope) tagged(filter cloud.Filter) lookup {
 	return listing(s.api, filter)
 }
 
-// named goes by the ID in the spec, if there is one, as the manual shows. An
-// author who creates by hand has to check the tag in any case.
-func (s *scope) named(name string) lookup {
-	if id := s.machine.Spec.ProviderID; name == cloud.Server && id != "" && !s.createsByHand() {
-		return listing(s.api, cloud.Filter{ID: id})
-	}
-	return s.tagged(cloud.Filter{Name: name})
-}
+func (s *scope) named(name string) lookup { return s.tagged(cloud.Filter{Name: name}) }
 
 // stored goes by the ID in the status, or else by name.
 func (s *scope) stored(name string) lookup {

@@ -8,12 +8,17 @@ import (
 
 	"github.com/safedelete/safedelete/finalize"
 	"github.com/safedelete/safedelete/retry"
+	"github.com/safedelete/safedelete/test/sim/internal/cloud"
 	"github.com/safedelete/safedelete/test/sim/internal/kube"
 	"github.com/safedelete/safedelete/test/sim/internal/trait"
 )
 
 // plan gives a machine's removals to the library.
 func (r *reconciler) plan(ctx context.Context, m *kube.Machine) ([]finalize.Step, error) {
+	r.planned.Store(m.UID, time.Now())
+	if r.uses(trait.DeclaredSteps) {
+		return r.declaredSteps(), nil
+	}
 	all, err := r.removalsOf(ctx, m)
 	if err != nil {
 		return nil, err
@@ -32,6 +37,15 @@ func (r *reconciler) plan(ctx context.Context, m *kube.Machine) ([]finalize.Step
 		steps = slices.Concat(steps, server, volumes)
 	}
 	return append(steps, r.step(all.vpc)), nil
+}
+
+func (r *reconciler) declaredSteps() []finalize.Step {
+	server, volumes, vpc := r.declared[cloud.Server].Step(), r.declared[cloud.Volume].Step(), r.declared[cloud.VPC].Step()
+	volumes.BestEffort = r.uses(trait.BestEffort)
+	if r.uses(trait.Independent) {
+		return []finalize.Step{finalize.Independent([]finalize.Step{server}, []finalize.Step{volumes}), vpc}
+	}
+	return []finalize.Step{server, volumes, vpc}
 }
 
 func (r *reconciler) step(removal removal) finalize.Step {
@@ -58,7 +72,8 @@ func (r *reconciler) deleter(removal removal) func(context.Context) error {
 
 func (r *reconciler) volumeSteps(volumes []removal) []finalize.Step {
 	var steps []finalize.Step
-	if r.uses(trait.IDLists) {
+	// A step gives up on a declared resource only if it has that one's name.
+	if r.uses(trait.IDLists) || r.stage.Has(trait.BestEffort) && !r.createsByHand() {
 		steps = append(steps, r.each(volumes))
 	} else {
 		for _, volume := range volumes {

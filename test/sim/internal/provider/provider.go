@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -50,6 +51,12 @@ type reconciler struct {
 
 	machines *finalize.Finalizer[*kube.Machine]
 	siblings *finalize.Siblings[*kube.Network, *kube.Machine]
+	// declared is by sort.
+	declared map[string]*finalize.Declared[*kube.Machine, cloud.Item]
+	// provisioning has the UIDs of the machines that are in provision.
+	provisioning sync.Map
+	// planned has, by UID, when the last cleanup began.
+	planned sync.Map
 }
 
 // WithLibrary is the Program that uses the library.
@@ -59,7 +66,7 @@ func WithLibrary(s *stage.Stage, c *cloud.Cloud, server *kube.Server, skew time.
 	if err := r.newFinalizer(mgr); err != nil {
 		return nil, err
 	}
-	if err := errors.Join(r.setUpSiblings(mgr), r.setUpHold(mgr)); err != nil {
+	if err := errors.Join(r.declare(), r.setUpSiblings(mgr), r.setUpHold(mgr)); err != nil {
 		return nil, err
 	}
 
@@ -161,7 +168,11 @@ func (r *reconciler) connect(ctx context.Context, obj client.Object, cleansUp bo
 	if err != nil {
 		return nil, err
 	}
-	return r.cloud.Connect(account, cloud.Caller{Object: obj.GetUID(), CleansUp: cleansUp}), nil
+	caller := cloud.Caller{Object: obj.GetUID(), CleansUp: cleansUp}
+	if began, found := r.planned.Load(obj.GetUID()); found && cleansUp {
+		caller.Connected = began.(time.Time)
+	}
+	return r.cloud.Connect(account, caller), nil
 }
 
 // skewedClock is ahead of the true time by so much.

@@ -2,9 +2,7 @@ package provider
 
 import (
 	"context"
-	"slices"
 
-	"github.com/safedelete/safedelete/finalize"
 	"github.com/safedelete/safedelete/test/sim/internal/cloud"
 	"github.com/safedelete/safedelete/test/sim/internal/kube"
 	"github.com/safedelete/safedelete/test/sim/internal/trait"
@@ -32,57 +30,48 @@ func sharedSpec(sort, zone, name string) cloud.Spec {
 
 // provision makes what the status has no ID for, and puts the IDs there, in memory.
 func (r *reconciler) provision(ctx context.Context, m *kube.Machine) error {
-	missing := slices.DeleteFunc(wanted(m), func(spec cloud.Spec) bool { return m.Status.IDs[spec.Name] != "" })
-	if len(missing) == 0 {
-		return nil
-	}
-	api, err := r.connect(ctx, m, false)
-	if err != nil {
-		return err
-	}
-	for _, spec := range missing {
-		item, err := r.ensure(ctx, api, m, spec)
+	r.provisioning.Store(m.UID, true)
+	defer r.provisioning.Delete(m.UID)
+	for _, spec := range wanted(m) {
+		if m.Status.IDs[spec.Name] != "" {
+			continue
+		}
+		items, err := r.ensure(ctx, m, spec)
 		if err != nil {
 			return err
 		}
 		if m.Status.IDs == nil {
 			m.Status.IDs = map[string]string{}
 		}
-		m.Status.IDs[spec.Name] = item.ID
+		for _, item := range items {
+			m.Status.IDs[item.Name] = item.ID
+		}
+	}
+	if r.uses(trait.Prunes) && !r.createsByHand() {
+		return r.declared[cloud.Volume].Prune(ctx, m)
 	}
 	return nil
 }
 
-func (r *reconciler) ensure(ctx context.Context, api *cloud.Client, m *kube.Machine, spec cloud.Spec) (cloud.Item, error) {
-	if spec.Sort == cloud.Zone || spec.Sort == cloud.Domain {
-		return api.Ensure(ctx, spec)
+func (r *reconciler) ensure(ctx context.Context, m *kube.Machine, spec cloud.Spec) ([]cloud.Item, error) {
+	isShared := spec.Sort == cloud.Zone || spec.Sort == cloud.Domain
+	if !isShared && !r.createsByHand() {
+		return r.declared[spec.Sort].Ensure(ctx, m)
 	}
-	find := func(ctx context.Context, tag string) (cloud.Item, error) {
-		return r.newScope(api, m, tag).named(spec.Name).first(ctx)
+	api, err := r.connect(ctx, m, false)
+	if err != nil {
+		return nil, err
 	}
-	create := func(ctx context.Context, tag string) (cloud.Item, error) {
-		spec.Tag = tag
-		return api.Create(ctx, spec)
+	if isShared {
+		item, err := api.Ensure(ctx, spec)
+		return []cloud.Item{item}, err
 	}
-	if r.createsByHand() {
-		item, err := find(ctx, m.Spec.CloudName)
-		if classifier.IsNotFound(err) {
-			return create(ctx, m.Spec.CloudName)
-		}
-		return item, err
+	spec.Tag = m.Spec.CloudName
+	item, err := r.newScope(api, m, spec.Tag).named(spec.Name).first(ctx)
+	if classifier.IsNotFound(err) {
+		item, err = api.Create(ctx, spec)
 	}
-	return finalize.FindOrCreate(ctx, r.machines, m, finalize.Resource[cloud.Item]{
-		Name: r.stepThatDeletes(spec), Find: find, Create: create, SingleRequest: r.uses(trait.SingleRequest),
-	})
+	return []cloud.Item{item}, err
 }
 
 func (r *reconciler) createsByHand() bool { return r.machines == nil || r.uses(trait.CreatesByHand) }
-
-func (r *reconciler) stepThatDeletes(spec cloud.Spec) string {
-	s := r.stage
-	hasOwnStep := (s.Has(trait.PlanFromSpec) || s.Has(trait.PlanFromStatus)) && !s.Has(trait.IDLists)
-	if spec.Sort == cloud.Volume && !hasOwnStep {
-		return volumesStep
-	}
-	return spec.Name
-}

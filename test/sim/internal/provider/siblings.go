@@ -2,6 +2,7 @@ package provider
 
 import (
 	"context"
+	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	ctrl "sigs.k8s.io/controller-runtime"
@@ -38,6 +39,9 @@ func (r *reconciler) siblingsConfig() finalize.SiblingsConfig[*kube.Network, *ku
 	if !s.Has(trait.NoConditions) {
 		cfg.Conditions = func(n *kube.Network) *[]metav1.Condition { return &n.Status.Conditions }
 	}
+	if s.Has(trait.Account) {
+		cfg.Account = func(ctx context.Context, n *kube.Network) (string, error) { return r.account(ctx, n) }
+	}
 	if s.Has(trait.IgnoresHeartbeat) {
 		cfg.IgnoreChanges = func(n *kube.Network) { n.Status.Heartbeat = 0 }
 	}
@@ -69,6 +73,7 @@ func (r *reconciler) siblingsConfig() finalize.SiblingsConfig[*kube.Network, *ku
 }
 
 func (r *reconciler) planShared(ctx context.Context, obj client.Object, spec cloud.Spec) ([]finalize.Step, error) {
+	r.planned.Store(obj.GetUID(), time.Now())
 	api, err := r.connect(ctx, obj, true)
 	if err != nil {
 		return nil, err

@@ -39,7 +39,13 @@ const (
 // How it creates, saves and is set up.
 const (
 	CreatesByHand     Trait = "creates-by-hand"
-	SingleRequest     Trait = "single-request"
+	DeclaredSteps     Trait = "declared-steps" // The plan is made of the declared resources.
+	Prunes            Trait = "prunes"
+	FindsByName       Trait = "finds-by-name" // Find also shows what lacks the token.
+	Adopts            Trait = "adopts"
+	Untagged          Trait = "untagged"
+	Idempotent        Trait = "idempotent"
+	Operations        Trait = "operations" // A slow create returns a handle.
 	Account           Trait = "account"
 	SaveByUpdate      Trait = "save-by-update"
 	PatchHelper       Trait = "patch-helper"
@@ -65,21 +71,22 @@ const (
 
 // The cloud.
 const (
-	SlowDeletes   Trait = "slow-deletes"
-	FailedDeletes Trait = "failed-deletes" // A delete is accepted, and later undone.
-	SlowCreates   Trait = "slow-creates"
-	LostReplies   Trait = "lost-replies"
-	LaggingReads  Trait = "lagging-reads"
-	Dependencies  Trait = "dependencies"
-	Attachment    Trait = "attachment" // Something of a stranger's keeps a resource in use.
-	ComesBack     Trait = "comes-back"
-	Strangers     Trait = "strangers"    // Their resources have our names.
-	StrangersID   Trait = "strangers-id" // The spec names one of them.
-	RateLimit     Trait = "rate-limit"
-	Throttling    Trait = "throttling"
-	Errors        Trait = "errors"
-	Denied        Trait = "denied"
-	Hangs         Trait = "hangs"
+	SlowDeletes    Trait = "slow-deletes"
+	FailedDeletes  Trait = "failed-deletes" // A delete is accepted, and later undone.
+	SlowCreates    Trait = "slow-creates"
+	RetriedCreates Trait = "retried-creates" // The SDK sends a create twice.
+	LostReplies    Trait = "lost-replies"
+	LaggingReads   Trait = "lagging-reads"
+	Dependencies   Trait = "dependencies"
+	Attachment     Trait = "attachment" // Something of a stranger's keeps a resource in use.
+	ComesBack      Trait = "comes-back"
+	Strangers      Trait = "strangers"    // Their resources have our names.
+	StrangersID    Trait = "strangers-id" // The spec names one of them.
+	RateLimit      Trait = "rate-limit"
+	Throttling     Trait = "throttling"
+	Errors         Trait = "errors"
+	Denied         Trait = "denied"
+	Hangs          Trait = "hangs"
 )
 
 // The world.

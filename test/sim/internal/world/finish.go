@@ -79,13 +79,20 @@ func (w *world) sideEffects() []obstacle {
 	if len(w.oracle.Held(w.site.Server)) == 0 {
 		return nil
 	}
-	if servers := w.oracle.Unguarded(); len(servers) > 0 && w.Has(trait.Dependencies) {
-		obstacles = append(obstacles, obstacle{Obstacle: oracle.Obstacle{Words: []string{cloud.InUse}}, label: "the servers that were left", remove: func() {
-			for _, server := range servers {
-				w.cloud.Remove(server)
-			}
-		}})
+	byHand := func(label string, resources []*cloud.Resource, words ...string) {
+		if len(resources) > 0 {
+			obstacles = append(obstacles, obstacle{Obstacle: oracle.Obstacle{Words: words}, label: label, remove: func() {
+				for _, r := range resources {
+					w.cloud.Remove(r)
+				}
+			}})
+		}
 	}
+	if w.Has(trait.Dependencies) {
+		byHand("the servers that were left", w.oracle.Unguarded(), cloud.InUse)
+	}
+	byHand("what the plan leaves out", w.oracle.Unplanned(), "is still there")
+	byHand("what may be a stranger's", w.oracle.Doubtful(), "nothing shows whether")
 	if w.site.Get(secretKey) == nil && !w.Has(trait.Hold) {
 		obstacles = append(obstacles, obstacle{Obstacle: oracle.Obstacle{Words: []string{"secret"}}, label: "the missing Secret", remove: func() {
 			w.createSecret(cloud.HomeAccount)

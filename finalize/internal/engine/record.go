@@ -1,0 +1,204 @@
+package engine
+
+import (
+	"context"
+	"slices"
+
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+
+	"github.com/safedelete/safedelete/finalize/internal/annotation"
+	"github.com/safedelete/safedelete/finalize/internal/apistore"
+	"github.com/safedelete/safedelete/finalize/internal/blocker"
+	"github.com/safedelete/safedelete/finalize/internal/records"
+	"github.com/safedelete/safedelete/pause"
+)
+
+// What goes into an object's record, and when.
+
+// Record is an object's record, with the engine's own part picked out.
+type Record = records.Record
+
+// Family is what a member's record says of its parent and its shared keys. It is zero for any other object.
+type Family struct {
+	Parent annotation.Identity
+	Keys   []string
+}
+
+// RecordOf blocks if obj's record is corrupt, or another object's.
+func (e *Engine) RecordOf(ctx context.Context, obj client.Object) (Record, blocker.List) {
+	if e.Spec.KeepsNoRecord {
+		return Record{}, nil
+	}
+	record, err := e.Records.Read(ctx, obj)
+	if err != nil {
+		return Record{}, blocker.Invalid(blocker.ReasonInvalidValue, err)
+	}
+	return record, nil
+}
+
+// IdentityOf names one of the engine's objects.
+func (e *Engine) IdentityOf(obj client.Object) annotation.Identity {
+	return annotation.Identity{Kind: e.Spec.kindName, Namespace: obj.GetNamespace(), Name: obj.GetName(), UID: obj.GetUID()}
+}
+
+// Attend does for an object that stays what must wait for nothing but a pause: it puts
+// back the finalizer and the record that a replace has wiped. It ends the pass if it writes.
+func (e *Engine) Attend(ctx context.Context, obj client.Object, state pause.State) blocker.List {
+	record, unusable := e.RecordOf(ctx, obj)
+	if unusable != nil || !state.CanCleanUp() && !state.CanProvision() {
+		return nil
+	}
+	hasLostFinalizer := !e.HasFinalizer(obj) && (record.Own.Revision > 0 && !record.Own.Released || e.Watches.sawStripped(ctx, obj))
+	if !hasLostFinalizer && (!record.Restored || !e.HasFinalizer(obj)) {
+		return nil
+	}
+	// The object may only seem to lack them, because the cache is behind.
+	live, err := e.Settings.Store.Reload(ctx, obj)
+	if err != nil {
+		return e.APIErrorOrGone("reading the object", err)
+	}
+	if live.GetResourceVersion() != obj.GetResourceVersion() {
+		return blocker.Again("the cache is behind")
+	}
+	_, err = e.addFinalizer(ctx, live, func(record *Record) error {
+		if record.Own.Released || record.Own.Revision == 0 { // It has had the finalizer, so it may have resources.
+			record.Own.Released, record.Own.Tracked = false, nil
+		}
+		return nil
+	})
+	if err != nil {
+		return e.APIErrorOrGone("putting back the finalizer and the record", err)
+	}
+	log.FromContext(ctx).Info("Put back the finalizer or the record that another writer had removed", "name", obj.GetName())
+	return blocker.Again("what a replace had wiped was put back")
+}
+
+// mayHaveResources reports whether an object without the finalizer was provisioned under an earlier format.
+func (e *Engine) mayHaveResources(ctx context.Context, obj client.Object) bool {
+	record, _ := e.RecordOf(ctx, obj)
+	return record.Own.Revision == 0 && len(record.Unlisted) > 0
+}
+
+// StoreFinalizer makes obj ready to be provisioned: it has the finalizer, and a record
+// of all that is known by now. If obj shows that already, the write is only Before: obj.
+func (e *Engine) StoreFinalizer(ctx context.Context, obj client.Object, family Family) (apistore.Write, blocker.List) {
+	record, blockers := e.RecordOf(ctx, obj)
+	if blockers != nil {
+		return apistore.Write{}, blockers
+	}
+	// A unit test that gives its object the finalizer by hand expects the pass to go on.
+	isFixture := obj.GetUID() == "" && !record.Found
+	if e.Spec.Finalizer.UpToDateOn(obj) && (isFixture || e.Spec.KeepsNoRecord) {
+		return apistore.Write{Before: obj}, nil
+	}
+	account, blockers := e.accountToRecord(ctx, obj, record)
+	if blockers != nil {
+		log.FromContext(ctx).Info("Not provisioning yet", "message", blockers.Message())
+		return apistore.Write{}, blockers
+	}
+	known := facts{family: family, account: account, declared: e.declaredNames}
+	if e.Spec.Finalizer.UpToDateOn(obj) && known.areIn(record) {
+		return apistore.Write{Before: obj}, nil
+	}
+	write, err := e.addFinalizer(ctx, obj, known.addTo)
+	if err != nil {
+		return apistore.Write{}, e.APIErrorOrGone("adding the finalizer", err)
+	}
+	return write, nil
+}
+
+// facts are what a pass that is about to provision knows.
+type facts struct {
+	family Family
+	// account is empty unless the record needs it.
+	account  string
+	declared []string
+}
+
+func (f facts) areIn(record Record) bool {
+	own := record.Own
+	isStored := own.Revision > 0 && !own.Released && !record.Outdated && len(own.Progress) == 0
+	return isStored && f.account == "" && own.Parent == f.family.Parent && hasAll(own.Keys, f.family.Keys) && hasAll(f.declared, own.Tracked)
+}
+
+func (f facts) addTo(record *Record) error {
+	own := &record.Own
+	own.Released, own.Parent = false, f.family.Parent
+	own.Progress = nil // It is that of an earlier cleanup.
+	own.Tracked = slices.DeleteFunc(slices.Clone(own.Tracked), func(name string) bool { return !slices.Contains(f.declared, name) })
+	for _, key := range f.family.Keys {
+		if !slices.Contains(own.Keys, key) {
+			own.Keys = append(own.Keys, key)
+		}
+	}
+	SetAccount(record, f.account)
+	return nil
+}
+
+func hasAll(have, want []string) bool {
+	for _, item := range want {
+		if !slices.Contains(have, item) {
+			return false
+		}
+	}
+	return true
+}
+
+// addFinalizer stores the finalizer and a change of the record in one write.
+func (e *Engine) addFinalizer(ctx context.Context, obj client.Object, change records.Change) (apistore.Write, error) {
+	write, err := e.Settings.Store.AddFinalizer(ctx, obj, e.Spec.Finalizer, e.Pauses.IsActive, func(obj client.Object) (map[string]string, error) {
+		if e.Spec.KeepsNoRecord {
+			return nil, nil
+		}
+		return e.Records.Annotations(ctx, obj, change)
+	})
+	if write.After != nil && !e.Spec.KeepsNoRecord {
+		e.Records.Remember(ctx, write.After)
+	}
+	return write, err
+}
+
+// EditRecord changes the record of the live object, unless that is paused or has lost the finalizer.
+func (e *Engine) EditRecord(ctx context.Context, view client.Object, change records.Change) (apistore.Write, error) {
+	return e.Records.Edit(ctx, view, func(live client.Object) error {
+		if !e.Pauses.IsActive(live) || e.HasFinalizer(view) && !e.HasFinalizer(live) { // A move replaces the annotations too.
+			return apistore.ErrChanged
+		}
+		return nil
+	}, change)
+}
+
+// releasedRecord is the Annotate of a release. It tells an object that stays from one whose finalizer was wiped.
+func (e *Engine) releasedRecord(ctx context.Context) apistore.Annotate {
+	return func(obj client.Object) (map[string]string, error) {
+		record, unusable := e.RecordOf(ctx, obj)
+		if obj.GetDeletionTimestamp() != nil || unusable != nil || !record.Found {
+			return nil, nil
+		}
+		return e.Records.Annotations(ctx, obj, func(record *Record) error {
+			own := record.Own
+			record.Own = annotation.Part{Revision: own.Revision, Released: true, Retained: own.Retained, SharedRetained: own.SharedRetained}
+			return nil
+		})
+	}
+}
+
+// ShareWrite keeps the caller's object current, if it was so and the caller saves by Update.
+func (e *Engine) ShareWrite(write apistore.Write, with client.Object) {
+	if !e.Settings.Store.UsesUpdate() || write.Before.GetResourceVersion() != with.GetResourceVersion() {
+		return
+	}
+	with.SetResourceVersion(write.After.GetResourceVersion())
+	with.SetAnnotations(annotation.WithoutStored(with.GetAnnotations()))
+	annotation.Set(with, annotation.RecordKey, write.After.GetAnnotations()[annotation.RecordKey])
+}
+
+// ShareEdit is ShareWrite, and also lets the caller's own save store the backup of the record, which spares a write.
+func (e *Engine) ShareEdit(ctx context.Context, write apistore.Write, with client.Object) {
+	e.ShareWrite(write, with)
+	// If this pass has written the status, a patch helper from before that would take another backup for a conflict.
+	if e.HasFinalizer(with) {
+		e.Conditions.SetBackup(ctx, write.After, with)
+	}
+}

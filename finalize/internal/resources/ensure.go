@@ -1,0 +1,140 @@
+package resources
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/safedelete/safedelete/errclass"
+	"github.com/safedelete/safedelete/finalize/internal/annotation"
+	"github.com/safedelete/safedelete/finalize/internal/apistore"
+	"github.com/safedelete/safedelete/finalize/internal/blocker"
+	"github.com/safedelete/safedelete/finalize/internal/engine"
+	"github.com/safedelete/safedelete/internal/clock"
+	"github.com/safedelete/safedelete/internal/declared"
+	"github.com/safedelete/safedelete/retry"
+)
+
+// Ensure finds or creates each resource that obj wants. One that is blocked does not hold up the others.
+func (s *Sort[R]) Ensure(ctx context.Context, obj client.Object) ([]R, error) {
+	wanted, err := s.wanted(ctx, obj)
+	if err != nil {
+		return nil, err
+	}
+	all := make([]R, len(wanted))
+	var failures, waits []error
+	for i, entry := range wanted {
+		record, err := s.newestRecord(ctx, obj)
+		if err != nil {
+			return nil, err
+		}
+		all[i], err = s.subjectFor(ctx, obj, record, entry).ensure(ctx, entry.ID)
+		class := s.engine.Settings.Policy.Classifier.Of(err)
+		switch {
+		case err == nil:
+		case errors.Is(err, apistore.ErrChanged), class == errclass.Throttled, ctx.Err() != nil: // So would the others.
+			return nil, errors.Join(append(failures, err)...)
+		case class == errclass.InUse:
+			waits = append(waits, err)
+		default:
+			failures = append(failures, err)
+		}
+	}
+	switch {
+	case len(failures) == 1:
+		return nil, failures[0]
+	case failures != nil:
+		return nil, errors.Join(failures...)
+	case waits != nil:
+		return nil, waits[0]
+	}
+	return all, nil
+}
+
+// newestRecord has the writes of this pass too, which obj does not show.
+func (s *Sort[R]) newestRecord(ctx context.Context, obj client.Object) (engine.Record, error) {
+	if obj.GetUID() == "" { // Nothing is remembered of an object of the fake client.
+		live, err := s.engine.Settings.Store.Reload(ctx, obj)
+		if err != nil {
+			return engine.Record{}, apistore.GoneAsChanged(err)
+		}
+		obj = live
+	}
+	record, err := s.engine.Records.Newest(ctx, obj)
+	if err != nil {
+		return record, blocker.Invalid(blocker.ReasonInvalidValue, err).ErrWithMessage()
+	}
+	return record, nil
+}
+
+// ensure is Ensure for one entry. A resource whose ID is in the spec is never made again.
+func (s *subject[R]) ensure(ctx context.Context, idInSpec string) (none R, _ error) {
+	failure, err := s.awaitOperation(ctx)
+	if err != nil || failure != nil {
+		return none, cmp.Or(err, failure)
+	}
+	unlisted := s.engine.Records.CheckUnlisted(ctx, clock.Now(ctx), s.record)
+	shown, err := s.look(ctx)
+	if err != nil {
+		return none, err
+	}
+	if i := slices.IndexFunc(shown.ours, func(one found[R]) bool { return !one.Deleting }); i >= 0 {
+		return shown.ours[i].resource, s.recordFound(ctx, shown.ours[i])
+	}
+	if shown.ours != nil {
+		return none, retry.Wait(0, "the resource is being deleted")
+	}
+
+	account, blockers := s.engine.CheckAccount(ctx, s.obj, s.record)
+	isRepeatable := s.spec.Idempotent && s.entry.ID == "" && s.stored.Operation == ""
+	switch {
+	case blockers != nil:
+		return none, blockers.ErrWithMessage()
+	case shown.tooEarly != nil && !isRepeatable:
+		return none, shown.tooEarly.Err()
+	case unlisted != nil && !isRepeatable:
+		return none, unlisted.Err()
+	case shown.others != nil:
+		return none, s.refuse(ctx, shown.others[0])
+	case idInSpec != "":
+		return none, declared.Lost(idInSpec, cmp.Or(shown.notFound, errNoneFound))
+	}
+	return s.create(ctx, account, shown.tooEarly != nil)
+}
+
+var errNoneFound = errclass.Mark(errors.New("the cloud does not have it"), errclass.NotFound)
+
+// recordFound gives the entry the resource's ID, unless it has that already.
+func (s *subject[R]) recordFound(ctx context.Context, one found[R]) error {
+	entry := s.entry
+	entry.ID, entry.Operation, entry.At, entry.Overlaps = one.ID, "", s.stored.At, s.stored.Overlaps
+	if one.isAdopted {
+		entry.State = annotation.Adopted
+	}
+	if entry == s.stored {
+		return nil
+	}
+	account, blockers := s.engine.CheckAccount(ctx, s.obj, s.record)
+	if blockers != nil {
+		return blockers.ErrWithMessage()
+	}
+	return s.store(ctx, entry, account, nil)
+}
+
+func (s *subject[R]) refuse(ctx context.Context, other Description) error {
+	message := fmt.Sprintf("%s: the resource %.200q exists, and is not this object's. If an earlier object has retained it, run this with the token from its event: %s",
+		s.describe(), other.ID, annotation.Command(s.record.Object, annotation.TokenKey, "TOKEN"))
+	s.engine.Reporter.Warn(ctx, s.obj, blocker.ReasonOwnerUnknown, message)
+	return errclass.Verdict{Class: errclass.AlreadyExists, Code: message}.Mark(errors.New(message))
+}
+
+func (s *subject[R]) describe() string {
+	if s.entry.Key == "" {
+		return s.spec.Name
+	}
+	return s.spec.Name + " " + s.entry.Key
+}
