@@ -93,6 +93,7 @@ linters:
             - github.com/safedelete/safedelete/finalize/internal/records
             - github.com/safedelete/safedelete/finalize/internal/plan
             - github.com/safedelete/safedelete/finalize/internal/telemetry
+            - github.com/safedelete/safedelete/finalize/internal/uninstall
             - github.com/safedelete/safedelete/finalize/internal/annotation
             - github.com/safedelete/safedelete/finalize/internal/apistore
             - github.com/safedelete/safedelete/finalize/internal/blocker
@@ -164,8 +165,9 @@ linters:
             - {pkg: github.com/prometheus, desc: metrics belong in telemetry}
         leaves:
           list-mode: lax
-          files: ["**/finalize/internal/{keylock,memory,telemetry}/*.go", "!$test"]
+          files: ["**/finalize/internal/{keylock,memory,telemetry,uninstall}/*.go", "!$test"]
           allow:
+            - github.com/safedelete/safedelete/finalize/internal/keylock
             - github.com/safedelete/safedelete/internal/
           deny:
             - {pkg: github.com/safedelete/safedelete, desc: imports run one way; see docs/contributing.md}

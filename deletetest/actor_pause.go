@@ -12,6 +12,7 @@ import (
 
 func (r *run) startPause(in injection) {
 	r.actors.pausedBy, r.actors.pausedAt = in.fault, len(r.history.changes)
+	r.actors.pausedCluster = in.fault != PauseOne && len(r.clusters()) > 0
 	if in.fault == PauseOne {
 		r.actors.pausedOne = r.setup.identify(r.objectLabelled(in.target))
 	}
@@ -19,8 +20,19 @@ func (r *run) startPause(in injection) {
 }
 
 func (r *run) endPause() {
+	if r.actors.pausedCluster && len(r.clusters()) == 0 {
+		r.orderDestroy()
+	}
 	r.setPaused("unpauses", false)
 	r.actors.pausedBy = noFault
+}
+
+// orderDestroy ends the hold of objects whose Cluster has vanished while it was paused.
+func (r *run) orderDestroy() {
+	r.addToTimeline("no Cluster is left to unpause, so the user sets the deletion policy destroy")
+	for _, obj := range r.existingObjects() {
+		r.patchObject(obj, mergePatch(`{"metadata":{"annotations":{"safedelete/deletion-policy":"destroy"}}}`))
+	}
 }
 
 // setPaused pauses or unpauses, in the way that actors.pausedBy names.

@@ -24,9 +24,11 @@ type actors struct {
 	// spared is what the cloud must keep, since only one of the Objects has been deleted.
 	spared *spared
 
-	pausedBy      Fault    // Pause, PauseCluster, PauseOne or noFault.
-	pausedOne     identity // For PauseOne.
-	pausedAt      int      // A position in the history.
+	pausedBy  Fault    // Pause, PauseCluster, PauseOne or noFault.
+	pausedOne identity // For PauseOne.
+	// pausedCluster says that the pause has reached a Cluster.
+	pausedCluster bool
+	pausedAt      int // A position in the history.
 	moveStepsDone int
 
 	interfering bool // The other controller has yet to let go.

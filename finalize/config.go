@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -26,7 +27,8 @@ type Config[T client.Object] struct {
 	// Name is the finalizer, such as "infrastructure.example.com/machine".
 	Name string
 	// Manager gives Client, APIReader and Recorder, where those are not set.
-	// Its recorder needs RBAC on events of the core group.
+	// Its recorder needs RBAC on events of the core group. Without it, the look for
+	// an uninstall, with which each deletion begins, needs get on customresourcedefinitions.
 	Manager manager.Manager
 	// Client writes objects and reads the cache: mgr.GetClient().
 	Client client.Client
@@ -67,6 +69,11 @@ type Config[T client.Object] struct {
 	// Filter keeps the sources and controllers of this package to the objects
 	// that it accepts in a generic event, as for --watch-filter. Default: all.
 	Filter predicate.Predicate
+	// Instance names this deployment of the controller, such as its class, where several
+	// share one finalizer name and objects may pass between them. It is recorded, and no other
+	// instance that has a name touches the object until this one has released it.
+	// [Finalizer.Release] needs it. Give every replica the same.
+	Instance string
 	// Poll is how often a step that waits is looked at. Default: 5 seconds.
 	Poll time.Duration
 	// Timeout bounds the context of Plan, and of each call of a step.
@@ -87,12 +94,12 @@ type Config[T client.Object] struct {
 	// until it is known. Absence seen from another account is then not believed.
 	// It is asked before and after each cleanup. Default: no such check.
 	Account func(ctx context.Context, obj T) (string, error)
-	// DeletionPolicy returns a field of the object that is "retain", "delete" or
-	// empty. If it or the safedelete/deletion-policy annotation says retain,
+	// DeletionPolicy returns a field of the object that is "retain", "delete",
+	// "destroy" or empty. If it or the safedelete/deletion-policy annotation says retain,
 	// the object is released without cleanup.
 	DeletionPolicy func(obj T) string
 	// Deadline gives up on the steps that are not done this long after the
-	// deletion began, time spent paused included. Default: never.
+	// deletion began, or after its last pause ended. Default: never.
 	Deadline time.Duration
 
 	// IgnoreChanges clears, on a private copy, the fields that Plan and its
@@ -110,7 +117,7 @@ type Config[T client.Object] struct {
 	// and are swapped for Name on objects that are not deleting.
 	FormerNames []string
 	// SaveByUpdate is for reconcilers that save with Update or Status().Update,
-	// or whose RBAC lacks patch. The library then writes by Update too, after a
+	// or whose RBAC lacks patch. The library then writes this kind by Update too, after a
 	// live read, and gives the caller's object the new resourceVersion when the
 	// pass goes on. Without it, such a save conflicts after SamePass or an Ensure that writes.
 	// Leave it off with Cluster API's patch helper, which needs the old one.
@@ -156,6 +163,8 @@ func (c Config[T]) validate() error {
 		return errors.New("LateFinalizer needs NewAround: with Guard, the finalizer always comes first")
 	case c.Conditions != nil && c.SetCondition != nil:
 		return errors.New("set Conditions or SetCondition, not both")
+	case len(c.Instance) > 253 || c.Instance != "" && strings.TrimSpace(c.Instance) == "":
+		return errors.New("Instance is blank, or has over 253 bytes")
 	case c.Pause != nil && c.IgnoreCluster:
 		return errors.New("IgnoreCluster is for the default Checker: with Pause, set it in that one's Config")
 	}

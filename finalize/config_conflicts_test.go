@@ -43,7 +43,6 @@ func TestConflictsInSiblingsConfig(t *testing.T) {
 	planned, planless := build(k, config{Recorder: &record.FakeRecorder{}}), buildAround(k)
 	keys := func(*widget) []string { return nil }
 	byKey := func(context.Context, *parent, *widget, string) ([]finalize.Step, error) { return nil, nil }
-	byOrphan := func(context.Context, *widget) ([]finalize.Step, error) { return nil, nil }
 	memberPlan := func(context.Context, *parent, *widget) ([]finalize.Step, error) { return nil, nil }
 	around := func(context.Context, *parent, *widget, *finalize.Pass) (reconcile.Result, error) {
 		return reconcile.Result{}, nil
@@ -61,7 +60,6 @@ func TestConflictsInSiblingsConfig(t *testing.T) {
 		"SharedKeys alone":         {planned, siblingsConfig{SharedKeys: keys}, "set both SharedKeys and SharedByKey"},
 		"SharedByKey alone":        {planned, siblingsConfig{SharedByKey: byKey}, "set both SharedKeys and SharedByKey"},
 		"two kinds of conditions":  {planned, siblingsConfig{Conditions: conditions, SetCondition: setCondition}, "set Conditions or SetCondition"},
-		"two ways with orphans":    {planned, siblingsConfig{ReleaseOrphans: true, SharedByOrphan: byOrphan}, "SharedByOrphan would never run"},
 		"Reconcile and a Plan":     {planned, siblingsConfig{Reconcile: around}, "Reconcile goes with a Finalizer from NewAround"},
 		"neither of the two":       {planless, siblingsConfig{}, "such a Finalizer needs it"},
 		"MemberPlan and Reconcile": {planless, siblingsConfig{MemberPlan: memberPlan, Reconcile: around}, "set MemberPlan or Reconcile"},

@@ -18,12 +18,14 @@
 //     only if nothing that the plan could read has changed.
 //   - No write loses, duplicates or restores a finalizer, or touches a new
 //     object of the same name.
+//   - Nothing is deleted for an object that is a copy, or that an uninstall, a
+//     missing parent or a move may have deleted by mistake.
 //   - A held deletion always requeues.
 //
 // # Assumptions
 //
-// Steps are idempotent. The plan can find every resource from what is stored
-// on the object. One process reconciles an object at a time, as leader
+// Steps are idempotent. Each resource is declared, with [Declare], or the plan can
+// find it from what is stored on the object. One process reconciles an object at a time, as leader
 // election ensures.
 //
 // # Caveats

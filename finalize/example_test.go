@@ -243,11 +243,11 @@ func ExampleDependents() {
 
 // A Service stays, but no longer wants a load balancer.
 func ExampleFinalizer_Release() {
-	service := &corev1.Service{ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: "web", Finalizers: []string{"example.com/lb"}}}
+	service := &corev1.Service{ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: "web"}}
 	c := fake.NewClientBuilder().WithObjects(service).Build()
 	deleteBalancer := func(context.Context) error { fmt.Println("delete the load balancer"); return nil }
 	services, err := finalize.New(finalize.Config[*corev1.Service]{
-		Name: "example.com/lb", Client: c, APIReader: c, IgnoreCluster: true,
+		Name: "example.com/lb", Instance: "internal", Client: c, APIReader: c, IgnoreCluster: true,
 		Plan: func(context.Context, *corev1.Service) ([]finalize.Step, error) {
 			return []finalize.Step{{Name: "load balancer", Delete: deleteBalancer, Immediate: true}}, nil
 		},
@@ -255,7 +255,12 @@ func ExampleFinalizer_Release() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	fmt.Println("released:", services.Release(context.Background(), service).Released())
+	ctx := context.Background()
+	services.Guard(ctx, service) // While it wanted one.
+	if err := c.Get(ctx, client.ObjectKeyFromObject(service), service); err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println("released:", services.Release(ctx, service).Released())
 	// Output:
 	// delete the load balancer
 	// released: true

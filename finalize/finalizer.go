@@ -12,9 +12,11 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
+	"github.com/safedelete/safedelete/finalize/internal/annotation"
 	"github.com/safedelete/safedelete/finalize/internal/apistore"
 	"github.com/safedelete/safedelete/finalize/internal/engine"
 	"github.com/safedelete/safedelete/finalize/internal/siblings"
+	"github.com/safedelete/safedelete/finalize/internal/uninstall"
 	"github.com/safedelete/safedelete/internal/object"
 	"github.com/safedelete/safedelete/internal/report"
 	"github.com/safedelete/safedelete/internal/throttle"
@@ -52,6 +54,10 @@ func newFinalizer[T client.Object](cfg Config[T]) (*Finalizer[T], error) {
 		Deadline:      cfg.Deadline,
 		IgnoreCluster: cfg.IgnoreCluster,
 	}
+	settings.CRDs = uninstall.NewDetector(uninstall.ByReadingCRDs(cfg.APIReader, cfg.Client.RESTMapper))
+	if !object.IsNil(cfg.Manager) {
+		settings.CRDs = uninstall.NewDetector(uninstall.ByDiscovery(cfg.Manager))
+	}
 	kind, err := apistore.KindOf(settings.Store, cfg.Kind)
 	if err != nil {
 		return nil, fmt.Errorf("finalize: %w", err)
@@ -60,6 +66,7 @@ func newFinalizer[T client.Object](cfg Config[T]) (*Finalizer[T], error) {
 		Kind:           kind,
 		Finalizer:      apistore.FinalizerNames{Current: cfg.Name, Former: slices.Clone(cfg.FormerNames)},
 		Pause:          cfg.Pause,
+		Instance:       annotation.Normalize(cfg.Instance),
 		Plan:           bindPlan(cfg.Plan),
 		Input:          inputRules(cfg.IgnoreChanges),
 		Conditions:     conditionsOf(cfg.Conditions, cfg.SetCondition),
@@ -120,7 +127,7 @@ func (f *Finalizer[T]) Rollback(ctx context.Context, obj T) Outcome {
 // Release cleans up an object that stays, but is no longer this controller's,
 // such as a Service whose type has changed. Call it in place of Guard. It runs
 // the plan and then removes the finalizer, and never proceeds. It costs nothing
-// if obj has no finalizer, and requeues if obj is not the stored version.
+// if obj has no finalizer, or is another [Config.Instance]'s, and requeues if obj is not the stored version.
 func (f *Finalizer[T]) Release(ctx context.Context, obj T) Outcome {
 	switch {
 	case object.IsNil(obj):
@@ -129,8 +136,8 @@ func (f *Finalizer[T]) Release(ctx context.Context, obj T) Outcome {
 		return misuse(ctx, f.engine, needsPlan("Release"))
 	case f.family != nil:
 		return misuse(ctx, f.engine, "this Finalizer was given to NewSiblings, and Release knows nothing of the parent")
-	case object.Deleting(obj):
-		return f.Guard(ctx, obj)
+	case f.engine.Spec.Instance == "":
+		return misuse(ctx, f.engine, "Release needs Config.Instance, so that it leaves alone what another instance of the controller has made")
 	}
 	return Outcome{f.engine.Disown(ctx, obj)}
 }
@@ -141,6 +148,7 @@ func needsPlan(method string) string {
 
 // Watch returns a source, for the builder's WatchesRawSource, that wakes the
 // controller as soon as a Cluster is unpaused, or a replace wipes the finalizer.
+// It wakes only objects that the Finalizer has been given before.
 // It also records what is left behind when someone removes the finalizer by
 // hand. Without it, a paused object is looked at once a minute, and one that
 // someone else removes stays in the metrics for half an hour. Give it

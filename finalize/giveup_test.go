@@ -59,7 +59,7 @@ func TestGivingUp(t *testing.T) {
 		"retain by field":       {cfg: config{DeletionPolicy: says("RETAIN")}, key: policy, value: "delete", left: "Load Balancer (retain), disk (retain)"},
 		"retain with no plan":   {cfg: config{Plan: noPlan}, key: policy, value: "retain", left: "all (retain)"},
 		"delete":                {key: policy, value: "Delete", reason: "StepFailed"},
-		"misspelt policy":       {key: policy, value: "retian", reason: "InvalidValue", message: `is "retian": want "retain" or "delete"`},
+		"misspelt policy":       {key: policy, value: "retian", reason: "InvalidValue", message: `is "retian": want "retain", "delete" or "destroy"`},
 		"empty policy":          {key: policy, reason: "InvalidValue"},
 		"misspelt field":        {cfg: config{DeletionPolicy: says("keep")}, reason: "InvalidValue", message: `"keep"`},
 		"a typo beats deadline": {cfg: config{Deadline: time.Hour}, after: 2 * time.Hour, key: policy, value: "x", reason: "InvalidValue"},

@@ -2,8 +2,10 @@ package finalize_test
 
 import (
 	"context"
+	"net/http"
 	"testing"
 
+	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/events"
 	"k8s.io/client-go/tools/record"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -13,12 +15,20 @@ import (
 	"github.com/safedelete/safedelete/internal/testenv"
 )
 
-// stubManager has the three things that a Finalizer takes from a manager.
+// stubManager has what a Finalizer takes from a manager.
 type stubManager struct {
 	manager.Manager
 	client   client.Client
 	reader   client.Reader
 	recorder record.EventRecorder
+	config   *rest.Config
+}
+
+func (m stubManager) GetConfig() *rest.Config { return m.config }
+
+func (m stubManager) GetHTTPClient() *http.Client {
+	c, _ := rest.HTTPClientFor(m.config) // Without one, discovery fails, and the test with it.
+	return c
 }
 
 func (m stubManager) GetClient() client.Client                        { return m.client }
@@ -48,7 +58,7 @@ func TestManagerGivesWhatIsNotSet(t *testing.T) {
 			recorder := record.NewFakeRecorder(9)
 			cfg := config{
 				Name:       ours,
-				Manager:    stubManager{client: writer, reader: reader, recorder: recorder},
+				Manager:    stubManager{client: writer, reader: reader, recorder: recorder, config: k.Config},
 				Conditions: widgetConditions,
 				Plan: func(context.Context, *widget) ([]finalize.Step, error) {
 					return []finalize.Step{returns("server", errOutage)}, nil

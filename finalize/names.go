@@ -27,6 +27,10 @@ const (
 	ReasonCreateWindow      = "CreateWindow"      // A create is too recent for absence to be trusted.
 	ReasonWrongAccount      = "WrongAccount"      // The credentials lead to another account.
 	ReasonOwnerUnknown      = "OwnerUnknown"      // Nothing shows whether a resource is the object's.
+	ReasonCRDDeleted        = "CRDDeleted"        // An uninstall has deleted the object.
+	ReasonLeftBehind        = "LeftBehind"        // The Cluster has vanished while it was paused.
+	ReasonRetainVanished    = "RetainVanished"    // The policy retain was removed, and not withdrawn.
+	ReasonOtherInstance     = "OtherInstance"     // The object is, or may be, another instance's.
 	ReasonInvalidValue      = "InvalidValue"      // An annotation or a policy cannot be used.
 	ReasonAPIError          = "APIError"          // A request to the API server failed.
 	ReasonObjectChanging    = "ObjectChanging"    // The object changes faster than the cleanup runs.
@@ -46,10 +50,11 @@ const (
 
 // The annotations. docs/formats.md describes their values.
 const (
-	AnnotationDeletionPolicy = "safedelete/deletion-policy" // An operator's: "retain" or "delete".
+	AnnotationDeletionPolicy = "safedelete/deletion-policy" // An operator's: "retain", "delete" or "destroy".
 	AnnotationAbandon        = "safedelete/abandon"         // An operator's: "all", or names of steps.
 	AnnotationAccount        = "safedelete/account"         // An operator's: accepts a change of account.
 	AnnotationToken          = "safedelete/token"           // An operator's: takes retained resources back.
 	AnnotationTakeOver       = "safedelete/take-over"       // An operator's: lets a copy replace its original.
+	AnnotationInstance       = "safedelete/instance"        // An operator's: gives the object to an instance.
 	AnnotationRecord         = "safedelete/record"          // Written with the finalizer.
 )

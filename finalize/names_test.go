@@ -37,6 +37,11 @@ func TestNames(t *testing.T) {
 		{finalize.AnnotationRecord, "safedelete/record"},
 		{finalize.AnnotationToken, "safedelete/token"},
 		{finalize.AnnotationTakeOver, "safedelete/take-over"},
+		{finalize.ReasonCRDDeleted, "CRDDeleted"},
+		{finalize.ReasonLeftBehind, "LeftBehind"},
+		{finalize.ReasonRetainVanished, "RetainVanished"},
+		{finalize.ReasonOtherInstance, "OtherInstance"},
+		{finalize.AnnotationInstance, "safedelete/instance"},
 		{finalize.ReasonOwnerUnknown, "OwnerUnknown"},
 	} {
 		testenv.Equal(t, "the constant", tt.want, tt.constant)

@@ -12,7 +12,6 @@ import (
 	"github.com/safedelete/safedelete/finalize"
 	"github.com/safedelete/safedelete/internal/testenv"
 	"github.com/safedelete/safedelete/internal/testkind"
-	"github.com/safedelete/safedelete/pause"
 )
 
 func TestReleaseIsFenced(t *testing.T) {
@@ -126,9 +125,7 @@ func TestDeletingCondition(t *testing.T) {
 
 func TestNothingIsWrittenToAnExternalObject(t *testing.T) {
 	k := fakeKube(t)
-	checker, err := pause.New(pause.Config{Client: k, APIReader: k, ManagedBy: true})
-	testenv.Must(t, err)
-	f := build(k, config{Pause: checker, Conditions: widgetConditions}, forbidden(t))
+	f := build(k, config{Conditions: widgetConditions}, forbidden(t))
 	for _, w := range []*widget{newWidget(k, "a"), deleted(k, newWidget(k, "b", ours))} {
 		k.Annotate(w, "cluster.x-k8s.io/managed-by", "terraform")
 		w = testenv.Live(k, w)

@@ -53,8 +53,8 @@ func NewSiblings[P, M client.Object](members *Finalizer[M], cfg SiblingsConfig[P
 // provision at the same time. Its error goes through retry.Result.
 //
 // A member that is deleted alone is cleaned up here, and the last one also
-// cleans the shared resources and lets go of the parent. So is a member whose
-// parent is gone. While the parent is torn down, a member only waits.
+// cleans the shared resources and lets go of the parent. A member whose parent
+// is gone keeps its resources until it is deleted. While the parent is torn down, a member only waits.
 //
 // The outcome never proceeds: all that could be done has been.
 func (s *Siblings[P, M]) ReconcileMember(ctx context.Context, member M, provision func(ctx context.Context, parent P, member M) (reconcile.Result, error)) Outcome {

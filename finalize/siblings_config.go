@@ -25,8 +25,8 @@ type SiblingsConfig[P, M client.Object] struct {
 	// Name is the finalizer on the parent. Default: that of the members.
 	Name string
 	// Shared plans the removal of what the members of a parent share.
-	// The parent's teardown runs it, or else the last member to go, which passes
-	// on its own retain, abandon=all or deadline. Default: they share nothing.
+	// The parent's teardown runs it, or else the last member to go, unless any
+	// member has been retained. Default: they share nothing.
 	Shared func(ctx context.Context, parent P) ([]Step, error)
 	// Account is [Config.Account] for the parent. It is required with Shared if the members have one.
 	Account func(ctx context.Context, parent P) (string, error)
@@ -35,8 +35,9 @@ type SiblingsConfig[P, M client.Object] struct {
 	// appear in conditions.
 	SharedKeys func(member M) []string
 	// SharedByKey plans the removal of what one key names, once its last user
-	// is clean, and before Shared. It gets one of those users. The parent is nil
-	// if it is gone.
+	// is clean, and before Shared. It gets one of those users, whose spec may no longer
+	// name the key, so go by the key. That must mean the same under each parent that
+	// a member may move between. The parent is nil if it is gone.
 	SharedByKey func(ctx context.Context, parent P, member M, key string) ([]Step, error)
 
 	// MemberPlan takes the place of the members' [Config.Plan] while their parent
@@ -79,16 +80,8 @@ type SiblingsConfig[P, M client.Object] struct {
 	// Parallelism is how many members are cleaned at once. Default: 16.
 	Parallelism int
 	// SharedByOrphan is Shared for the last member of a parent that was
-	// removed by force. Default: the shared resources are then left behind, with a Warning.
+	// removed by force. Default: that member is held, and names the shared resources.
 	SharedByOrphan func(ctx context.Context, member M) ([]Step, error)
-	// ReleaseOrphans releases a member whose parent is gone without cleaning
-	// it up, and so leaves its resources behind, with a Warning event.
-	ReleaseOrphans bool
-	// HoldOrphans keeps the resources of a member whose parent is gone until the
-	// member itself is deleted, as the garbage collector does if an owner reference is
-	// the link. Use it where a Label or ParentOf may be mistyped, or a restore may
-	// bring members back first. Default: such a member is cleaned up, with a Warning.
-	HoldOrphans bool
 }
 
 func (c SiblingsConfig[P, M]) validate() error {
@@ -105,10 +98,6 @@ func (c SiblingsConfig[P, M]) validate() error {
 		return errors.New("set Conditions or SetCondition, not both")
 	case c.AllNamespaces && c.ParentOf == nil:
 		return errors.New("AllNamespaces needs ParentOf")
-	case c.ReleaseOrphans && c.SharedByOrphan != nil:
-		return errors.New("SharedByOrphan would never run with ReleaseOrphans")
-	case c.ReleaseOrphans && c.HoldOrphans:
-		return errors.New("set ReleaseOrphans or HoldOrphans, not both")
 	case c.Parallelism < 0:
 		return fmt.Errorf("Parallelism is negative (%d)", c.Parallelism)
 	}
@@ -159,8 +148,6 @@ func (c SiblingsConfig[P, M]) authored() siblings.Spec {
 	spec := siblings.Spec{
 		SharedKeys:     untyped(c.SharedKeys),
 		SharedByOrphan: bindPlan(c.SharedByOrphan),
-		HoldOrphans:    c.HoldOrphans,
-		ReleaseOrphans: c.ReleaseOrphans,
 		Parallelism:    cmp.Or(c.Parallelism, 16),
 	}
 	if c.MemberPlan != nil {

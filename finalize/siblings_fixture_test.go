@@ -56,9 +56,7 @@ func newFamily(k *testenv.Kube, cfg siblingsConfig) *family {
 	testenv.Must(k.T, err)
 	cfg.Shared = func(context.Context, *parent) ([]finalize.Step, error) { return plan("shared"), nil }
 	cfg.Conditions = func(p *parent) *[]metav1.Condition { return &p.Status.Conditions }
-	if !cfg.ReleaseOrphans {
-		cfg.SharedByOrphan = func(context.Context, *widget) ([]finalize.Step, error) { return plan("shared by orphan"), nil }
-	}
+	cfg.SharedByOrphan = func(context.Context, *widget) ([]finalize.Step, error) { return plan("shared by orphan"), nil }
 	f.siblings, err = finalize.NewSiblings(members, cfg)
 	testenv.Must(k.T, err)
 	return f

@@ -16,7 +16,6 @@ import (
 	"github.com/safedelete/safedelete/finalize"
 	"github.com/safedelete/safedelete/internal/testenv"
 	"github.com/safedelete/safedelete/internal/testkind"
-	"github.com/safedelete/safedelete/pause"
 )
 
 func byValue(w *widget) client.ObjectKey { return client.ObjectKey{Name: w.Spec.Value} }
@@ -103,8 +102,8 @@ func TestMembersThatLeave(t *testing.T) {
 	}{
 		"alone, one by one": {before: func(*family) {}, deleted: true,
 			want: []string{"clean a", "write a", "clean b", "clean shared", "write b", "write p"}},
-		"a paused one stays": {before: func(f *family) { f.Annotate(f.member("c"), paused, "") }, deleted: true,
-			want: []string{"clean a", "write a", "clean b", "write b"}},
+		"a paused one stays": {before: func(f *family) { f.Annotate(f.member("c"), paused, "") }, deleted: true, held: "Paused",
+			want: []string{"clean a", "write a", "clean b"}},
 		"beside a paused one that is going and will never clean up": {deleted: true, held: "Paused", want: []string{"clean a", "write a", "clean b"},
 			before: func(f *family) {
 				c := f.member("c")
@@ -114,16 +113,15 @@ func TestMembersThatLeave(t *testing.T) {
 			}},
 		"under a paused parent":   {before: func(f *family) { f.Annotate(f.parent, paused, "") }, deleted: true, held: "Paused"},
 		"under a deleting parent": {before: func(f *family) { f.Remove(f.parent) }, deleted: true, held: "WaitingForParent"},
-		"orphans": {before: forceRemove,
+		"orphans":                 {before: forceRemove, held: "NoParent"},
+		"orphans that are deleted": {before: forceRemove, deleted: true,
 			want: []string{"clean a", "write a", "clean b", "clean shared by orphan", "write b"}},
 		"orphans, whose parent's name is taken": {before: func(f *family) { forceRemove(f); f.Add(&parent{ObjectMeta: f.Meta("p")}) }, held: "NoParent"},
-		"orphans, beside a paused one": {before: func(f *family) { f.Annotate(f.member("c"), paused, ""); forceRemove(f) },
+		"orphans, beside a paused one": {before: func(f *family) { f.Annotate(f.member("c"), paused, ""); forceRemove(f) }, deleted: true,
 			want: []string{"clean a", "write a", "clean b"}, held: "Paused"},
 		"the parent says retain": {before: func(f *family) { f.Annotate(f.parent, policy, "retain") }, deleted: true,
-			want: []string{"write a", "write b", "write p"}},
-		"orphans, released by option": {cfg: siblingsConfig{ReleaseOrphans: true}, before: forceRemove,
-			want: []string{"write a", "write b"}},
-		"the parent lost our finalizer": {
+			want: []string{"write b", "write p", "write a", "write b", "write p"}}, // The first two note what a's resources need.
+		"the parent lost our finalizer": {deleted: true,
 			before: func(f *family) { f.Merge(f.parent, `{"metadata":{"finalizers":["`+theirs+`"]}}`); f.Remove(f.parent) },
 			want:   []string{"clean a", "write a", "clean b", "clean shared", "write b"}},
 	} {
@@ -174,9 +172,7 @@ func TestAPauseInTheMiddleOfATeardown(t *testing.T) {
 
 func TestAnExternallyManagedParent(t *testing.T) {
 	k := fakeKube(t)
-	checker, err := pause.New(pause.Config{Client: k, APIReader: k, ManagedBy: true})
-	testenv.Must(t, err)
-	f := newFamily(k, siblingsConfig{Pause: checker})
+	f := newFamily(k, siblingsConfig{})
 	f.provisioned("a")
 	f.Annotate(f.parent, "cluster.x-k8s.io/managed-by", "")
 	requireHeld(t, f.teardown(), "Paused", "managed-by")

@@ -27,9 +27,6 @@ type Config struct {
 	// IPAddress, an owner, or the Cluster itself. It must read through r, which
 	// is live when the check is. A nil object means none. Optional.
 	Link func(ctx context.Context, r client.Reader, obj client.Object) (client.Object, error)
-	// ManagedBy makes the cluster.x-k8s.io/managed-by annotation count, as
-	// Cluster API asks of infrastructure clusters.
-	ManagedBy bool
 	// RequireCluster holds cleanup while a named Cluster does not exist.
 	RequireCluster bool
 
@@ -64,8 +61,6 @@ func New(cfg Config) (*Checker, error) {
 		return nil, errors.New("pause: APIReader is required: give mgr.GetAPIReader(), or in a test the fake client")
 	case cfg.IgnoreCluster && cfg.RequireCluster:
 		return nil, errors.New("pause: set IgnoreCluster or RequireCluster, not both")
-	case cfg.IgnoreAnnotations && cfg.ManagedBy:
-		return nil, errors.New("pause: set IgnoreAnnotations or ManagedBy, not both")
 	}
 	return newChecker(cfg), nil
 }

@@ -22,7 +22,6 @@ func TestBadOptions(t *testing.T) {
 	c := fake.NewClientBuilder().Build()
 	for want, cfg := range map[string]pause.Config{
 		"IgnoreCluster or RequireCluster, not both": {IgnoreCluster: true, RequireCluster: true},
-		"IgnoreAnnotations or ManagedBy, not both":  {IgnoreAnnotations: true, ManagedBy: true},
 	} {
 		t.Run(want, func(t *testing.T) {
 			cfg.Client, cfg.APIReader = c, c

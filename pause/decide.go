@@ -31,7 +31,7 @@ func (c *Checker) byClusterAPI(obj, cluster client.Object) State {
 		return Unknown
 	case c.heeds(obj, capi.MoveAnnotation):
 		return Moving
-	case c.cfg.ManagedBy && c.heeds(obj, capi.ManagedByAnnotation):
+	case c.heeds(obj, capi.ManagedByAnnotation):
 		return External
 	case c.heeds(obj, capi.PausedAnnotation):
 		return Paused

@@ -29,6 +29,16 @@ func (c *Checker) linkedObject(ctx context.Context, obj client.Object, live bool
 	return linked, nil
 }
 
+// ClusterOf names the Cluster that obj is linked to. The name is empty if there is none, and with IgnoreCluster.
+func (c *Checker) ClusterOf(ctx context.Context, obj client.Object) (client.ObjectKey, error) {
+	if c.cfg.IgnoreCluster || object.IsNil(obj) {
+		return client.ObjectKey{}, nil
+	}
+	linked, err := c.linkedObject(ctx, obj, false)
+	key, _ := c.clusterOf(obj, linked)
+	return key, err
+}
+
 // clusterOf names the Cluster of obj, and returns it too if it is at hand.
 func (c *Checker) clusterOf(obj, linked client.Object) (client.ObjectKey, client.Object) {
 	if c.cfg.IgnoreCluster {

@@ -52,8 +52,6 @@ func capiCluster[C any](t *testing.T, _ func(*C, metav1.Object) bool, text strin
 }
 
 func TestAgreesWithClusterAPI(t *testing.T) {
-	c := fake.NewClientBuilder().WithScheme(testkind.Scheme()).Build()
-	optedIn := checker(t, pause.Config{Client: c, APIReader: c, ManagedBy: true})
 	for _, text := range []string{
 		`{}`, `{"spec":{"paused":false}}`, `{"spec":{"paused":true}}`, `{"metadata":{"annotations":{"` + paused + `":""}}}`,
 	} {
@@ -62,9 +60,9 @@ func TestAgreesWithClusterAPI(t *testing.T) {
 			for _, value := range []string{"", "true", "false"} {
 				w := &testkind.Widget{ObjectMeta: metav1.ObjectMeta{Annotations: map[string]string{key: value}}}
 				what := fmt.Sprintf("%s=%q under %s", key, value, text)
-				testenv.Equal(t, what, annotations.IsPaused(cluster, w), !pause.Of(w, cluster).CanProvision())
+				testenv.Equal(t, what, annotations.IsPaused(cluster, w) || annotations.IsExternallyManaged(w), !pause.Of(w, cluster).CanProvision())
 				testenv.Equal(t, what, annotations.HasPaused(w), pause.Of(w, cluster) == pause.Paused)
-				testenv.Equal(t, what, annotations.IsExternallyManaged(w), optedIn.Of(w, cluster) == pause.External)
+				testenv.Equal(t, what, annotations.IsExternallyManaged(w), pause.Of(w, cluster) == pause.External)
 			}
 		}
 	}

@@ -2,7 +2,6 @@ package pause
 
 import (
 	"slices"
-	"strings"
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/event"
@@ -13,8 +12,8 @@ import (
 )
 
 // Predicate passes creations, deletions, and updates that pause or unpause an
-// object, change its link to a Cluster, or wipe a finalizer or an annotation
-// of safedelete's, as a replace does. None of that need raise the generation,
+// object, change its link to a Cluster, give it an order such as retain, or wipe
+// a finalizer or safedelete's record, as a replace does. None of that need raise the generation,
 // so combine it with a generation filter:
 //
 //	predicate.Or(predicate.GenerationChangedPredicate{}, pause.Predicate())
@@ -22,7 +21,7 @@ func Predicate() predicate.Predicate {
 	c := newChecker(Config{})
 	return predicate.Funcs{UpdateFunc: func(e event.UpdateEvent) bool {
 		before, after := e.ObjectOld, e.ObjectNew
-		if before == nil || after == nil || wasWiped(before, after) {
+		if before == nil || after == nil || object.HasNewOrders(before, after) || hasLostFinalizer(before, after) {
 			return true
 		}
 		for _, key := range [...]string{capi.PausedAnnotation, capi.ManagedByAnnotation, capi.MoveAnnotation} {
@@ -34,13 +33,8 @@ func Predicate() predicate.Predicate {
 	}}
 }
 
-// wasWiped leaves out the finalizers of a deleting object, which cannot be put back.
-func wasWiped(before, after client.Object) bool {
-	for key := range before.GetAnnotations() {
-		if strings.HasPrefix(key, "safedelete/") && !hasAnnotation(after, key) {
-			return true
-		}
-	}
+// hasLostFinalizer leaves out those of a deleting object, which cannot be put back.
+func hasLostFinalizer(before, after client.Object) bool {
 	isLost := func(finalizer string) bool { return !slices.Contains(after.GetFinalizers(), finalizer) }
 	return !object.Deleting(after) && slices.ContainsFunc(before.GetFinalizers(), isLost)
 }

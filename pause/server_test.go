@@ -63,8 +63,7 @@ func TestCheck(t *testing.T) {
 		"annotated Cluster":           {obj: widget("annotated"), want: pause.Active},
 		"annotated Cluster, for IPAM": {obj: claim, want: pause.ClusterPaused},
 		"moving":                      {obj: widget("gone", moving, paused), want: pause.Moving},
-		"managed-by":                  {obj: widget("", managedBy), want: pause.Active},
-		"managed-by, opted in":        {cfg: pause.Config{ManagedBy: true}, obj: widget("", managedBy), want: pause.External},
+		"managed-by":                  {obj: widget("", managedBy), want: pause.External},
 		"missing":                     {obj: widget("gone"), want: pause.ClusterMissing},
 		"missing, and required":       {cfg: pause.Config{RequireCluster: true}, obj: widget("gone"), want: pause.ClusterAwaited},
 	} {

@@ -25,8 +25,8 @@ const (
 	// Moving means that clusterctl move is deleting this copy of the object.
 	// Its resources belong to the other copy.
 	Moving
-	// External means the cluster.x-k8s.io/managed-by annotation, under
-	// [Config.ManagedBy]. Write nothing to such an object.
+	// External means the cluster.x-k8s.io/managed-by annotation.
+	// Write nothing to such an object.
 	External
 	// ClusterMissing means that the Cluster is named but does not exist.
 	// It allows cleanup.

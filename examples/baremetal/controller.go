@@ -36,6 +36,7 @@ var classifier = errclass.New(cloud.MAAS)
 // +kubebuilder:rbac:groups=infrastructure.example.com,resources=metalmachines,verbs=get;list;watch;update
 // +kubebuilder:rbac:groups=infrastructure.example.com,resources=metalmachines/status,verbs=update
 // +kubebuilder:rbac:groups=cluster.x-k8s.io,resources=clusters,verbs=get;list;watch
+// +kubebuilder:rbac:groups="",resources=events,verbs=create;patch
 
 // Reconciler reconciles MetalMachines.
 type Reconciler struct {
@@ -48,6 +49,8 @@ type Reconciler struct {
 	maas     maas
 	machines *finalize.Finalizer[*infrav1.MetalMachine]
 	terminal *terminal.Handler
+	// manager is nil in a test that runs the passes itself.
+	manager ctrl.Manager
 }
 
 // Init prepares the reconciler for use without a manager.
@@ -55,7 +58,7 @@ func (r *Reconciler) Init() error {
 	var errs [2]error
 	r.maas, r.Retry.Classifier = maas{r.API}, classifier
 	r.machines, errs[0] = finalize.New(finalize.Config[*infrav1.MetalMachine]{
-		Name: Finalizer, Client: r.Client, APIReader: r.APIReader, Classifier: classifier, SaveByUpdate: true, SamePass: true,
+		Name: Finalizer, Manager: r.manager, Client: r.Client, APIReader: r.APIReader, Classifier: classifier, SaveByUpdate: true, SamePass: true,
 		Plan:       r.plan,
 		Conditions: func(m *infrav1.MetalMachine) *[]metav1.Condition { return &m.Status.Conditions },
 	})
@@ -68,6 +71,7 @@ func (r *Reconciler) Watch(informers cache.Cache) source.Source { return r.machi
 
 // SetupWithManager registers the controller.
 func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) error {
+	r.manager = mgr
 	r.Client, r.APIReader = mgr.GetClient(), mgr.GetAPIReader()
 	if err := r.Init(); err != nil {
 		return err

@@ -38,6 +38,7 @@ var Filter = predicate.Or(predicate.GenerationChangedPredicate{}, pause.Predicat
 // +kubebuilder:rbac:groups=ipam.cluster.x-k8s.io,resources=ipaddressclaims/status,verbs=patch
 // +kubebuilder:rbac:groups=ipam.cluster.x-k8s.io,resources=ipaddresses,verbs=get;list;watch;create;patch;delete
 // +kubebuilder:rbac:groups=cluster.x-k8s.io,resources=clusters,verbs=get;list;watch
+// +kubebuilder:rbac:groups="",resources=events,verbs=create;patch
 
 // Reconciler reconciles FloatingIPPools.
 type Reconciler struct {
@@ -51,6 +52,8 @@ type Reconciler struct {
 	pools     *finalize.Finalizer[*infrav1.FloatingIPPool]
 	claims    *finalize.Finalizer[*ipamv1.IPAddressClaim]
 	addresses *finalize.Finalizer[*ipamv1.IPAddress]
+	// manager is nil in a test that runs the passes itself.
+	manager ctrl.Manager
 }
 
 // Init prepares the reconciler for use without a manager.
@@ -58,15 +61,15 @@ func (r *Reconciler) Init() error {
 	var errs [4]error
 	r.pause, errs[0] = pause.New(pause.Config{Client: r.Client, APIReader: r.APIReader, Link: claimOfAddress})
 	r.pools, errs[1] = finalize.New(finalize.Config[*infrav1.FloatingIPPool]{
-		Name: Finalizer, Client: r.Client, APIReader: r.APIReader, Poll: r.Poll, Plan: planPool,
+		Name: Finalizer, Manager: r.manager, Client: r.Client, APIReader: r.APIReader, Poll: r.Poll, Plan: planPool,
 		Conditions: func(p *infrav1.FloatingIPPool) *[]metav1.Condition { return &p.Status.Conditions },
 	})
 	r.claims, errs[2] = finalize.New(finalize.Config[*ipamv1.IPAddressClaim]{
-		Name: Finalizer, Client: r.Client, APIReader: r.APIReader, Poll: r.Poll, Plan: planClaim,
+		Name: Finalizer, Manager: r.manager, Client: r.Client, APIReader: r.APIReader, Poll: r.Poll, Plan: planClaim,
 		Conditions: func(c *ipamv1.IPAddressClaim) *[]metav1.Condition { return &c.Status.Conditions },
 	})
 	r.addresses, errs[3] = finalize.New(finalize.Config[*ipamv1.IPAddress]{
-		Name: Finalizer, Client: r.Client, APIReader: r.APIReader, Poll: r.Poll, Plan: r.planAddress,
+		Name: Finalizer, Manager: r.manager, Client: r.Client, APIReader: r.APIReader, Poll: r.Poll, Plan: r.planAddress,
 		Pause: r.pause, Classifier: memcloud.Classifier,
 	})
 	return errors.Join(errs[:]...)
@@ -79,6 +82,7 @@ func (r *Reconciler) Watch(informers cache.Cache) source.Source {
 
 // SetupWithManager registers the controller.
 func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) error {
+	r.manager = mgr
 	r.Client, r.APIReader = mgr.GetClient(), mgr.GetAPIReader()
 	if err := r.Init(); err != nil {
 		return err

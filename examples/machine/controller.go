@@ -48,12 +48,14 @@ type Reconciler struct {
 	machines         *finalize.Finalizer[*infrav1.CloudMachine]
 	servers, targets *finalize.Declared[*infrav1.CloudMachine, memcloud.Resource]
 	terminal         *terminal.Handler
+	// manager is nil in a test that runs the passes itself.
+	manager ctrl.Manager
 }
 
 // Init prepares the reconciler for use without a manager.
 func (r *Reconciler) Init() (err error) {
 	r.machines, err = finalize.New(finalize.Config[*infrav1.CloudMachine]{
-		Name: Finalizer, Client: r.Client, APIReader: r.APIReader,
+		Name: Finalizer, Manager: r.manager, Client: r.Client, APIReader: r.APIReader,
 		Plan:           r.plan,
 		Conditions:     func(m *infrav1.CloudMachine) *[]metav1.Condition { return &m.Status.Conditions },
 		MarkNotReady:   true,
@@ -92,6 +94,7 @@ func (r *Reconciler) Watch(informers cache.Cache) source.Source { return r.machi
 
 // SetupWithManager registers the controller.
 func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) error {
+	r.manager = mgr
 	r.Client, r.APIReader, r.Recorder = mgr.GetClient(), mgr.GetAPIReader(), mgr.GetEventRecorder("cloudmachine")
 	if err := r.Init(); err != nil {
 		return err

@@ -199,7 +199,7 @@ func TestGivingUp(t *testing.T) {
 			w.m = w.live()
 			w.Annotate(w.m, "safedelete/deletion-policy", "retian")
 			w.Remove(w.m)
-			w.await("Deleting", `True InvalidValue: the annotation safedelete/deletion-policy is "retian": want "retain" or "delete"`)
+			w.await("Deleting", `True InvalidValue: the annotation safedelete/deletion-policy is "retian": want "retain", "delete" or "destroy"`)
 			calls := len(w.cloud.Calls())
 			w.Annotate(w.m, "safedelete/deletion-policy", " Retain ")
 			w.awaitAbandoned("load balancer target (retain), server (retain)")

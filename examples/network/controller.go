@@ -27,6 +27,7 @@ const Finalizer = "infrastructure.example.com/network"
 // +kubebuilder:rbac:groups=infrastructure.example.com,resources=cloudclusters/status,verbs=patch
 // +kubebuilder:rbac:groups=cluster.x-k8s.io,resources=clusters,verbs=get;list;watch
 // +kubebuilder:rbac:groups="",resources=secrets,verbs=get;list;watch;patch
+// +kubebuilder:rbac:groups="",resources=events,verbs=create;patch
 
 // Reconciler reconciles CloudClusters.
 type Reconciler struct {
@@ -39,12 +40,14 @@ type Reconciler struct {
 
 	clusters    *finalize.Finalizer[*infrav1.CloudCluster]
 	nodeSubnets nodeSubnets
+	// manager is nil in a test that runs the passes itself.
+	manager ctrl.Manager
 }
 
 // Init prepares the reconciler for use without a manager.
 func (r *Reconciler) Init() (err error) {
 	r.clusters, err = finalize.NewAround(finalize.Config[*infrav1.CloudCluster]{
-		Name: Finalizer, Client: r.Client, APIReader: r.APIReader, Classifier: memcloud.Classifier,
+		Name: Finalizer, Manager: r.manager, Client: r.Client, APIReader: r.APIReader, Classifier: memcloud.Classifier,
 		SetCondition:  SetCondition,
 		MarkNotReady:  true,
 		LateFinalizer: true,
@@ -70,6 +73,7 @@ func (r *Reconciler) Watch(informers cache.Cache) source.Source { return r.clust
 
 // SetupWithManager registers the controller.
 func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) error {
+	r.manager = mgr
 	r.Client, r.APIReader = mgr.GetClient(), mgr.GetAPIReader()
 	if err := r.Init(); err != nil {
 		return err

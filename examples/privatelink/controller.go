@@ -25,6 +25,7 @@ const Finalizer = "infrastructure.example.com/private-link"
 // +kubebuilder:rbac:groups=infrastructure.example.com,resources=privateendpoints/status;hostedcontrolplanes/status,verbs=patch
 // +kubebuilder:rbac:groups=cluster.x-k8s.io,resources=clusters,verbs=get;list;watch
 // +kubebuilder:rbac:groups="",resources=secrets,verbs=get;list;watch;patch
+// +kubebuilder:rbac:groups="",resources=events,verbs=create;patch
 
 // Reconciler reconciles PrivateEndpoints.
 type Reconciler struct {
@@ -39,12 +40,14 @@ type Reconciler struct {
 	Siblings *finalize.Siblings[*infrav1.HostedControlPlane, *infrav1.PrivateEndpoint]
 	// Credentials is set by Init. It is the reconciler of the Secrets.
 	Credentials *finalize.Hold
+	// manager is nil in a test that runs the passes itself.
+	manager ctrl.Manager
 }
 
 // Init prepares the reconciler for use without a manager.
 func (r *Reconciler) Init() error {
 	endpoints, err := finalize.New(finalize.Config[*infrav1.PrivateEndpoint]{
-		Name: Finalizer, Client: r.Client, APIReader: r.APIReader, Classifier: memcloud.Classifier, Poll: r.Poll,
+		Name: Finalizer, Manager: r.manager, Client: r.Client, APIReader: r.APIReader, Classifier: memcloud.Classifier, Poll: r.Poll,
 		Plan:       r.planEndpoint,
 		Conditions: func(e *infrav1.PrivateEndpoint) *[]metav1.Condition { return &e.Status.Conditions },
 	})
@@ -71,6 +74,7 @@ func (r *Reconciler) Init() error {
 
 // SetupWithManager registers the controllers of endpoints, control planes and Secrets.
 func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) error {
+	r.manager = mgr
 	r.Client, r.APIReader = mgr.GetClient(), mgr.GetAPIReader()
 	if err := r.Init(); err != nil {
 		return err

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -18,6 +19,7 @@ import (
 	"github.com/safedelete/safedelete/examples/internal/harness"
 	"github.com/safedelete/safedelete/examples/memcloud"
 	"github.com/safedelete/safedelete/examples/privatelink"
+	"github.com/safedelete/safedelete/finalize"
 	"github.com/safedelete/safedelete/internal/testenv"
 )
 
@@ -228,8 +230,13 @@ func TestTeardown(t *testing.T) {
 			w.Remove(w.parent)
 			w.start()
 			for _, e := range members {
-				testenv.Eventually(t, "finalizers", nil, func() []string { return testenv.Live(w.Kube, e).GetFinalizers() })
+				testenv.Eventually(t, "it says so", true, func() bool {
+					return meta.IsStatusConditionTrue(testenv.Live(w.Kube, e).(*infrav1.PrivateEndpoint).Status.Conditions, finalize.ConditionOrphaned)
+				})
 			}
+			testenv.Equal(t, "the cloud", []string{"endpoint a", "endpoint b", "record a", "record b", "zone hcp"}, w.inventory())
+			w.Remove(members...)
+			w.AwaitGone(members...)
 			w.finishes()
 		},
 		"paused-sibling-holds-parent": func(t *testing.T, w *world) {

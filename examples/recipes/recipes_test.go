@@ -93,13 +93,13 @@ func (b balancers) Delete(_ context.Context, name string) error { delete(b, name
 func TestOutsideClusterAPI(t *testing.T) {
 	service, cloud := &corev1.Service{ObjectMeta: web}, balancers{}
 	c := fake.NewClientBuilder().WithObjects(service).Build()
-	r, err := recipes.NewServiceReconciler(c, c, cloud)
+	r, err := recipes.NewServiceReconciler(c, c, "example.com/internal", cloud)
 	testenv.Must(t, err)
 	for _, step := range []struct {
 		patch     string
 		balancers int
 	}{
-		{`{"metadata":{"labels":{"cluster.x-k8s.io/cluster-name":"none"},"annotations":{"cluster.x-k8s.io/paused":""}},"spec":{"type":"LoadBalancer"}}`, 1},
+		{`{"metadata":{"labels":{"cluster.x-k8s.io/cluster-name":"none"},"annotations":{"cluster.x-k8s.io/paused":""}},"spec":{"type":"LoadBalancer","loadBalancerClass":"example.com/internal"}}`, 1},
 		{`{"metadata":{"annotations":{"example.com/frozen":"true"}},"spec":{"type":"ClusterIP"}}`, 1},
 		{`{"metadata":{"annotations":null}}`, 0},
 	} {

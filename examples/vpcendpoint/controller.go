@@ -35,6 +35,7 @@ var classifier = errclass.New(cloud.AWS)
 // +kubebuilder:rbac:groups=infrastructure.example.com,resources=vpcendpoints/status,verbs=patch
 // +kubebuilder:rbac:groups=cluster.x-k8s.io,resources=clusters,verbs=get;list;watch
 // +kubebuilder:rbac:groups="",resources=secrets,verbs=get;list;watch;patch
+// +kubebuilder:rbac:groups="",resources=events,verbs=create;patch
 
 // Reconciler reconciles VPCEndpoints. It keeps no AWS client between passes.
 type Reconciler struct {
@@ -51,12 +52,14 @@ type Reconciler struct {
 	endpoints *finalize.Finalizer[*infrav1.VPCEndpoint]
 	// throttle makes provisioning and deletion in a namespace back off together.
 	throttle retry.Throttle
+	// manager is nil in a test that runs the passes itself.
+	manager ctrl.Manager
 }
 
 // Init prepares the reconciler for use without a manager.
 func (r *Reconciler) Init() (err error) {
 	r.endpoints, err = finalize.New(finalize.Config[*infrav1.VPCEndpoint]{
-		Name: Finalizer, Client: r.Client, APIReader: r.APIReader, Classifier: classifier, Throttle: &r.throttle,
+		Name: Finalizer, Manager: r.manager, Client: r.Client, APIReader: r.APIReader, Classifier: classifier, Throttle: &r.throttle,
 		Conditions: func(e *infrav1.VPCEndpoint) *[]metav1.Condition { return &e.Status.Conditions },
 		Plan: func(ctx context.Context, e *infrav1.VPCEndpoint) ([]finalize.Step, error) {
 			a, err := r.connect(ctx, e)
@@ -89,6 +92,7 @@ func (r *Reconciler) Watch(informers cache.Cache) source.Source { return r.endpo
 
 // SetupWithManager registers the controller.
 func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) error {
+	r.manager = mgr
 	r.Client, r.APIReader = mgr.GetClient(), mgr.GetAPIReader()
 	if err := r.Init(); err != nil {
 		return err

@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/safedelete/safedelete/internal/object"
@@ -28,6 +29,10 @@ func (a *api) getStored(obj client.Object) (client.Object, error) {
 }
 
 func (a *api) Get(_ context.Context, key client.ObjectKey, obj client.Object, _ ...client.GetOption) error {
+	if a.isCRDOfAKnownKind(key, obj) {
+		obj.SetName(key.Name)
+		return nil
+	}
 	named := object.Blank(obj)
 	named.SetName(key.Name)
 	namespaced, err := a.IsObjectNamespaced(obj)
@@ -39,6 +44,16 @@ func (a *api) Get(_ context.Context, key client.ObjectKey, obj client.Object, _ 
 		return err
 	}
 	return object.Assign(obj, stored)
+}
+
+// isCRDOfAKnownKind reports whether a Get is for the metadata of a CRD that a real server would have.
+func (a *api) isCRDOfAKnownKind(key client.ObjectKey, obj client.Object) bool {
+	metadata, isMetadata := obj.(*metav1.PartialObjectMetadata)
+	if !isMetadata || metadata.Kind != "CustomResourceDefinition" {
+		return false
+	}
+	_, err := a.RESTMapper().KindFor(schema.ParseGroupResource(key.Name).WithVersion(""))
+	return err == nil
 }
 
 // List gives items in a server's order, which the fake client does not.

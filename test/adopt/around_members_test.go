@@ -138,10 +138,12 @@ func TestAroundMembers(t *testing.T) {
 		f.calls = nil
 		f.removeParentByForce()
 
-		f.mustRelease(f.pass(a))
+		f.mustHold(f.pass(a), finalize.ReasonNoParent, "nobody has deleted")
+		f.called()
+		f.Remove(a)
+		f.mustHold(f.pass(a), finalize.ReasonNoParent, "the shared resources")
 		f.called("clean up a under nothing")
 		f.cloudHas("network")
-		f.hasFinalizers(a)
 	})
 
 	for name, tt := range map[string]struct {

@@ -26,6 +26,7 @@ func TestMemberPlan(t *testing.T) {
 		}},
 		"an orphan": {want: "default", cleanUp: func(f *family, member *widget) finalize.Outcome {
 			f.removeParentByForce()
+			f.Remove(member)
 			return f.pass(member)
 		}},
 	} {

@@ -46,6 +46,7 @@ func TestOptionalDependents(t *testing.T) {
 			}
 			obj := w.addProvisioned(&widget{ObjectMeta: w.Meta("w")})
 			w.Remove(obj)
+			w.MergeStatus(obj, `{"conditions":[{"type":"Deleting","status":"True","reason":"Waiting","message":"past the look at the CRDs"}]}`)
 			if tt.prepare != nil {
 				tt.prepare(w)
 			}

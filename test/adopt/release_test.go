@@ -15,13 +15,16 @@ func TestReleaseOfALiveObject(t *testing.T) {
 	// leftScope returns a provisioned object whose type has changed.
 	leftScope := func(w *world) *widget {
 		obj := w.addProvisioned(&widget{ObjectMeta: w.Meta("w"), Spec: testkind.Spec{Value: "LoadBalancer"}})
+		w.config.Instance = "ours"
+		w.newFinalizer().Guard(w.ctx, obj)
 		w.Merge(obj, `{"metadata":{"finalizers":["`+finalizer+`","`+theirs+`"]},"spec":{"value":"ClusterIP"}}`)
 		return w.stored(obj)
 	}
 
 	t.Run("in one call/leaves-scope", func(t *testing.T) {
 		w := newWorld(t)
-		f, obj := w.newFinalizer(), leftScope(w)
+		obj := leftScope(w)
+		f := w.newFinalizer()
 
 		w.mustRelease(f.Release(w.ctx, obj))
 		w.cloudHas()

@@ -5,11 +5,14 @@ import (
 	"sync"
 
 	"k8s.io/apimachinery/pkg/util/sets"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
+	"github.com/safedelete/safedelete/finalize"
 	"github.com/safedelete/safedelete/internal/testenv"
+	"github.com/safedelete/safedelete/internal/testkind"
 	"github.com/safedelete/safedelete/pause"
 )
 
@@ -18,13 +21,29 @@ type sourceMaker func(*family, manager.Manager) source.Source
 
 func finalizerSource(f *family, mgr manager.Manager) source.Source {
 	f.useManager(mgr)
-	return f.newFinalizer().Watch(mgr.GetCache())
+	guard := f.newFinalizer()
+	defer f.giveEachWidget(guard.Guard)
+	return guard.Watch(mgr.GetCache())
 }
 
 func siblingsSource(f *family, mgr manager.Manager) source.Source {
 	f.useManager(mgr)
 	f.start()
+	defer f.giveEachWidget(func(ctx context.Context, w *widget) finalize.Outcome {
+		return f.siblings.ReconcileMember(ctx, w, f.provision)
+	})
 	return f.siblings.Watch(mgr.GetCache())
+}
+
+// giveEachWidget runs a pass that can do nothing, since a source wakes only the objects that have had one.
+func (f *family) giveEachWidget(pass func(context.Context, *widget) finalize.Outcome) {
+	all := &testkind.List[widget]{}
+	testenv.Must(f.T, f.List(f.ctx, all, client.InNamespace(f.Namespace)))
+	ended, cancel := context.WithCancel(f.ctx)
+	cancel()
+	for _, w := range all.Items {
+		pass(ended, &w)
+	}
 }
 
 func pauseSource(f *family, mgr manager.Manager) source.Source {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"testing"
+	"time"
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -78,6 +79,7 @@ func (f *family) tearDownTogether(count int, budget int64) int64 {
 	for i, p := range parents {
 		view := &parent{}
 		testenv.Must(f.T, f.cache.Get(f.ctx, client.ObjectKeyFromObject(p), view))
+		f.clock.Sleep(time.Second / 4) // Looks at the CRDs are paced.
 		out := f.siblings.TeardownFirst(f.process, view)
 		if !out.Released() {
 			f.T.Fatalf("%s is held: %s", p.Name, out.Message())

@@ -30,7 +30,7 @@ func TestTeardownForgetsGivingUp(t *testing.T) {
 		f.heldTeardown()
 		testenv.Equal(t, "the cloud", everything, f.cloud.Inventory())
 
-		f.Unannotate(f.parent, deletionPolicy)
+		f.Annotate(f.parent, deletionPolicy, "delete")
 		f.Unannotate(paused, capi.PausedAnnotation)
 		f.finishTeardown()
 	})

@@ -34,17 +34,19 @@ func TestAParentRemovedByForce(t *testing.T) {
 			}
 			f.start()
 			members := []*widget{f.provisioned("a"), f.provisioned("b")}
-			before := abandonedCount(t, "shared resources", "orphan")
+			before := abandonedCount(t, "shared resources", "abandon")
 			f.stripFinalizers(f.parent)
 			f.Remove(f.parent)
 
 			for _, member := range members {
+				f.Annotate(member, finalize.AnnotationAbandon, "all")
+				f.Remove(member)
 				mustRelease(t, f.reconcile(member))
 			}
 			f.cloudHas(tt.left...)
-			testenv.Equal(t, "events", tt.records, len(f.events.with("Warning ResourcesAbandoned left behind: shared resources (orphan)")))
-			testenv.Equal(t, "log lines", tt.records, len(f.logs.with("Giving up", "shared resources (orphan)")))
-			testenv.Equal(t, "the metric", float64(tt.records), abandonedCount(t, "shared resources", "orphan")-before)
+			testenv.Equal(t, "events", tt.records, len(f.events.with("Warning ResourcesAbandoned left behind: shared resources (abandon)")))
+			testenv.Equal(t, "log lines", tt.records, len(f.logs.with("Giving up", "shared resources (abandon)")))
+			testenv.Equal(t, "the metric", float64(tt.records), abandonedCount(t, "shared resources", "abandon")-before)
 		})
 	}
 }
@@ -173,7 +175,7 @@ func TestAReplicaThatRunsNoPassRecordsNothing(t *testing.T) {
 	requests.awaitOne(t, "later")
 
 	p.stripFinalizers(released)
-	p.stripFinalizers(later) // Only the watch asks for this one again, after it has seen the other go.
+	p.Merge(later, `{"spec":{"value":"a new generation"}}`) // The informer shows this after the other's removal.
 	testenv.Eventually(t, "requests for the later object", 2, func() int { return len(requests.with("later")) })
 	testenv.Equal(t, "records", nil, p.events.with(finalize.ReasonResourcesAbandoned))
 }

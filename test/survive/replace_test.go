@@ -12,7 +12,6 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
-	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
@@ -48,15 +47,7 @@ func TestReplaceUnderAManager(t *testing.T) {
 		t.Parallel()
 		f := newFamily(t)
 		member := f.provisioned("a")
-		f.manage(f.Config, cache.Options{}, func(mgr manager.Manager) error {
-			f.memberConfig.Client = mgr.GetClient()
-			f.start()
-			if err := f.siblings.SetupWithManager(mgr, controller.Options{}); err != nil {
-				return err
-			}
-			return builder.ControllerManagedBy(mgr).For(&widget{}).WithEventFilter(documentedFilter).
-				WatchesRawSource(f.siblings.Watch(mgr.GetCache())).Complete(reconcile.AsReconciler(mgr.GetClient(), f))
-		})
+		f.runInAManager()
 		for range 3 {
 			f.replace(f.parent, nil)
 			f.awaitFinalizers(f.parent, finalizer)
@@ -218,8 +209,6 @@ func TestNothingIsPutBackOnAnInactiveObject(t *testing.T) {
 		t.Run(key, func(t *testing.T) {
 			t.Parallel()
 			p := newProvider(t)
-			p.config.Pause = p.managedByChecker()
-			p.start()
 			w, _ := p.provisioned("w")
 			p.replace(w, map[string]string{key: ""})
 			mustHold(t, p.reconcile(w), finalize.ReasonPaused)

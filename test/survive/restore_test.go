@@ -33,8 +33,6 @@ func TestCopies(t *testing.T) {
 			p.Remove(restored)
 			mustHold(t, p.reconcile(restored), finalize.ReasonInvalidValue, remedy...)
 			testenv.Contains(t, "the condition", p.condition(restored, finalize.ConditionDeleting).Message, remedy...)
-			p.Annotate(restored, finalize.AnnotationAbandon, "all")
-			mustHold(t, p.reconcile(restored), finalize.ReasonInvalidValue, remedy...)
 			p.Annotate(restored, finalize.AnnotationDeletionPolicy, "retain")
 			mustRelease(t, p.reconcile(restored))
 			p.cloudHas(token)
@@ -50,7 +48,9 @@ func TestCopies(t *testing.T) {
 		t.Parallel()
 		f := newFamily(t)
 		member := f.provisioned("a")
-		f.Unannotate(member, finalize.AnnotationRecord)
+		f.Unannotate(member, finalize.AnnotationRecord) // An earlier format had none on the parent.
+		f.Unannotate(f.parent, finalize.AnnotationRecord)
+		f.start()
 		f.Annotate(member, "safedelete/create",
 			`{"version":1,"object":"a","namespace":"original","token":"t","resources":{"endpoint":{"started":"2026-01-02T03:04:05Z"}}}`)
 		f.Remove(f.parent)
@@ -125,7 +125,7 @@ func TestMembersWithoutTheirParent(t *testing.T) {
 		left   []string
 	}{
 		"retained":              {func(f *family, w *widget) { f.Annotate(w, finalize.AnnotationDeletionPolicy, "retain") }, []string{"a", "zone"}},
-		"without its reference": {func(f *family, w *widget) { f.setOwners(w) }, []string{"zone"}},
+		"without its reference": {func(f *family, w *widget) { f.setOwners(w) }, nil},
 	} {
 		t.Run("collected as garbage, then "+name+", restored-member-is-held", func(t *testing.T) {
 			t.Parallel()
@@ -152,43 +152,9 @@ func TestMembersWithoutTheirParent(t *testing.T) {
 		f.Remove(f.parent, member)
 		testenv.Eventually(t, "the next second", true, func() bool { return time.Since(member.CreationTimestamp.Time) > time.Second })
 		f.Add(&parent{ObjectMeta: f.Meta(f.parent.Name)})
-		mustRelease(t, f.reconcile(member))
+		mustHold(t, f.reconcile(member), finalize.ReasonNoParent, "the shared resources")
 		f.cloudHas("zone")
 	})
-
-	for name, tt := range map[string]struct {
-		hold    bool
-		message string
-		left    []string
-	}{
-		"by default":       {message: "resources are being deleted", left: []string{"b", "zone"}},
-		"with HoldOrphans": {hold: true, message: "correct the link", left: []string{"a", "b", "zone"}},
-	} {
-		t.Run(name+", orphan-cleanup-is-announced", func(t *testing.T) {
-			t.Parallel()
-			f := newFamily(t)
-			f.config.Label, f.config.HoldOrphans = parentLabel, tt.hold
-			f.start()
-			member := f.provisioned("a")
-			f.provisioned("b")
-			f.Merge(member, `{"metadata":{"labels":{"`+parentLabel+`":"typo"}}}`)
-
-			out := f.reconcile(member)
-			f.reconcile(member)
-			testenv.Equal(t, "released", !tt.hold, out.Released())
-			f.cloudHas(tt.left...)
-			f.events.awaitOne(t, "a: Warning NoParent Parent typo is gone", tt.message)
-			orphaned := f.condition(member, finalize.ConditionOrphaned)
-			testenv.Equal(t, "Orphaned", metav1.ConditionTrue, orphaned.Status)
-			testenv.Contains(t, "its message", orphaned.Message, "Parent typo is gone", tt.message)
-
-			if tt.hold {
-				f.Remove(member)
-				mustRelease(t, f.reconcile(member))
-				f.cloudHas("b", "zone")
-			}
-		})
-	}
 }
 
 // staleOwner refers to the parent as a backup would.

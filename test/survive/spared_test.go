@@ -9,17 +9,9 @@ import (
 
 	"github.com/safedelete/safedelete/finalize"
 	"github.com/safedelete/safedelete/internal/testenv"
-	"github.com/safedelete/safedelete/pause"
 )
 
 const managedBy = "cluster.x-k8s.io/managed-by"
-
-func (w *world) managedByChecker() *pause.Checker {
-	w.T.Helper()
-	checker, err := pause.New(pause.Config{Client: w.Client, APIReader: w.Client, ManagedBy: true})
-	testenv.Must(w.T, err)
-	return checker
-}
 
 func TestCascade(t *testing.T) {
 	t.Parallel()
@@ -59,8 +51,6 @@ func TestExternallyManaged(t *testing.T) {
 		t.Run(name+", external-member-gets-no-write", func(t *testing.T) {
 			t.Parallel()
 			f := newFamily(t)
-			f.memberConfig.Pause, f.config.Pause = f.managedByChecker(), f.managedByChecker()
-			f.start()
 			member := f.provisioned("a")
 			obj := external(f, member)
 			f.Annotate(obj, managedBy, "terraform")

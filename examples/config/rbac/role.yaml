@@ -14,6 +14,14 @@ rules:
   - patch
   - watch
 - apiGroups:
+  - ""
+  - events.k8s.io
+  resources:
+  - events
+  verbs:
+  - create
+  - patch
+- apiGroups:
   - cluster.x-k8s.io
   resources:
   - clusters
@@ -22,13 +30,6 @@ rules:
   - get
   - list
   - watch
-- apiGroups:
-  - events.k8s.io
-  resources:
-  - events
-  verbs:
-  - create
-  - patch
 - apiGroups:
   - infrastructure.example.com
   resources:

@@ -19,6 +19,8 @@ const (
 	// An operator's standing orders.
 	DeletionPolicyKey = "safedelete/deletion-policy"
 	AbandonKey        = "safedelete/abandon"
+	// InstanceKey stands until the instance that it names has written the record.
+	InstanceKey = "safedelete/instance"
 
 	// An operator's corrections, which the next write moves into the record.
 	AccountKey  = "safedelete/account"

@@ -14,13 +14,30 @@ func annotated(key, value string) *metav1.ObjectMeta {
 	return &metav1.ObjectMeta{Name: "web", UID: "uid", Annotations: map[string]string{key: value}}
 }
 
-func TestReadRetain(t *testing.T) {
-	for _, tt := range []struct {
-		text          string
-		retain, fails bool
-	}{{"retain", true, false}, {" Retain\n", true, false}, {"DELETE", false, false}, {"", false, true}, {"keep", false, true}} {
-		retain, err := annotation.ReadRetain(annotated(annotation.DeletionPolicyKey, tt.text))
-		testenv.Equal(t, tt.text, []bool{tt.retain, tt.fails}, []bool{retain, err != nil})
+func TestReadPolicies(t *testing.T) {
+	for text, want := range map[string]annotation.Policy{"retain": annotation.Retain, " Retain\n": annotation.Retain, "DELETE": annotation.Delete, "Destroy": annotation.Destroy, "": "", "keep": ""} {
+		got, err := annotation.ReadPolicies(annotated(annotation.DeletionPolicyKey, text), "")
+		testenv.Equal(t, text, annotation.Policies{Annotation: want}, got)
+		testenv.Equal(t, text+" fails", want == "", err != nil)
+	}
+}
+
+func TestOnlyAnotherPolicyWithdrawsARetain(t *testing.T) {
+	for name, tt := range map[string]struct {
+		noted    annotation.RetainedBy
+		now      annotation.Policies
+		vanished bool
+	}{
+		"there has never been one":           {},
+		"it stands":                          {noted: annotation.ByAnnotation, now: annotation.Policies{Annotation: annotation.Retain}},
+		"the annotation is removed":          {noted: annotation.ByAnnotation, vanished: true},
+		"the same, beside a standing field":  {noted: annotation.ByAnnotation, now: annotation.Policies{Field: annotation.Delete}, vanished: true},
+		"the annotation says delete":         {noted: annotation.ByAnnotation, now: annotation.Policies{Annotation: annotation.Delete}},
+		"the field is emptied":               {noted: annotation.ByField, vanished: true},
+		"the field says delete":              {noted: annotation.ByField, now: annotation.Policies{Field: annotation.Delete}},
+		"the annotation withdraws the field": {noted: annotation.ByField, now: annotation.Policies{Annotation: annotation.Destroy}},
+	} {
+		testenv.Equal(t, name, tt.vanished, tt.now.HasVanished(tt.noted))
 	}
 }
 

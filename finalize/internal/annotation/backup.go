@@ -153,7 +153,7 @@ func (r *Record) addTokensOf(backup Record) {
 // NeedsBackup is false if a new record would be as good as this one.
 func (r Record) NeedsBackup() bool {
 	for _, part := range r.Finalizers {
-		part.Revision, part.Tracked = 0, nil
+		part.Revision, part.Tracked, part.FirstHolds = 0, nil, nil
 		if encode(part) != encode(Part{}) {
 			return true
 		}

@@ -10,31 +10,71 @@ import (
 // AllSteps stands for the whole plan, in the abandon annotation and in reports.
 const AllSteps = "all"
 
-const wantPolicy = `"retain" or "delete"`
+// Policy is a deletion policy. The zero value is none.
+type Policy string
 
-// ReadRetain reports whether obj's deletion-policy annotation says retain.
-func ReadRetain(obj metav1.Object) (bool, error) {
+// The policies.
+const (
+	Retain Policy = "retain"
+	// Delete withdraws a Retain, and is no more than that: charts ship it.
+	Delete Policy = "delete"
+	// Destroy also ends the holds for a deletion that nobody may have meant.
+	Destroy Policy = "destroy"
+)
+
+const wantPolicy = `"retain", "delete" or "destroy"`
+
+// Policies are those of an object's annotation, and of its own field.
+type Policies struct{ Annotation, Field Policy }
+
+// ReadPolicies takes the text of the field, which may be empty.
+func ReadPolicies(obj metav1.Object, field string) (Policies, error) {
 	text, found := obj.GetAnnotations()[DeletionPolicyKey]
-	if !found {
-		return false, nil
+	byAnnotation, isValid := parsePolicy(text)
+	if found && !isValid {
+		return Policies{}, badValue(DeletionPolicyKey, text, wantPolicy)
 	}
-	retain, err := ParseRetain(text)
-	if err != nil || Normalize(text) == "" {
-		return false, badValue(DeletionPolicyKey, text, wantPolicy)
+	byField, isValid := parsePolicy(field)
+	if !isValid && strings.TrimSpace(field) != "" {
+		return Policies{}, fmt.Errorf("the deletion policy is %.80q: want %s", field, wantPolicy)
 	}
-	return retain, nil
+	return Policies{Annotation: byAnnotation, Field: byField}, nil
 }
 
-// ParseRetain reports whether a deletion policy says retain. An empty one does not.
-func ParseRetain(policy string) (bool, error) {
-	switch Normalize(policy) {
-	case "retain":
-		return true, nil
-	case "delete", "":
-		return false, nil
+func parsePolicy(text string) (_ Policy, isValid bool) {
+	for _, policy := range [...]Policy{Retain, Delete, Destroy} {
+		if strings.EqualFold(strings.TrimSpace(text), string(policy)) {
+			return policy, true
+		}
 	}
-	return false, fmt.Errorf("the deletion policy is %.80q: want %s", policy, wantPolicy)
+	return "", false
 }
+
+// Has reports whether either is the policy.
+func (p Policies) Has(policy Policy) bool { return p.Annotation == policy || p.Field == policy }
+
+// RetainedBy is where a retain has been seen. The zero value is nowhere.
+type RetainedBy string
+
+// The places.
+const (
+	ByAnnotation RetainedBy = "annotation"
+	ByField      RetainedBy = "field"
+)
+
+// Noted returns what the record should have now. A field's standing "delete" does not withdraw the annotation.
+func (p Policies) Noted(before RetainedBy) RetainedBy {
+	switch {
+	case p.Annotation == Retain, before == ByAnnotation && p.Annotation == "":
+		return ByAnnotation
+	case p.Field == Retain, before == ByField && p == Policies{}:
+		return ByField
+	}
+	return ""
+}
+
+// HasVanished reports whether a retain that the record has is gone, and was not withdrawn.
+func (p Policies) HasVanished(noted RetainedBy) bool { return p.Noted(noted) != "" && !p.Has(Retain) }
 
 // Abandon is what an operator has given up on. The zero value is nothing.
 type Abandon struct {

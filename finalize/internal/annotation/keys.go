@@ -11,7 +11,7 @@ import (
 // statePrefix is for what later releases store. This one ignores it.
 const statePrefix = Prefix + "state-"
 
-var knownKeys = append([]string{DeletionPolicyKey, AbandonKey, RecordKey}, absorbedKeys[:]...)
+var knownKeys = append([]string{DeletionPolicyKey, AbandonKey, InstanceKey, RecordKey}, absorbedKeys[:]...)
 
 // CheckKeys returns an error for an unknown key under our prefix, in any letter
 // case. It may be a misspelt order to retain.

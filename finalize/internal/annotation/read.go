@@ -65,13 +65,6 @@ func HasCorrections(obj metav1.Object) bool {
 	return false
 }
 
-// HasLost reports whether after lacks something that the library had stored on before.
-func HasLost(before, after metav1.Object) bool {
-	has := func(obj metav1.Object, key string) bool { return obj.GetAnnotations()[key] != "" }
-	had := has(before, RecordKey) || has(before, createKey)
-	return had && !has(after, RecordKey) && !has(after, createKey)
-}
-
 // WithoutStored removes the record, in any format, from annotations, with the corrections that go into it.
 func WithoutStored(annotations map[string]string) map[string]string {
 	delete(annotations, RecordKey)
@@ -110,7 +103,10 @@ func (r *Reading) absorbIdentity(obj metav1.Object, self Identity) error {
 	r.Object, r.Outdated = self, true
 	for name, part := range r.Finalizers {
 		// Nothing tells a move from the restore of an old backup, which lacks the later entries.
-		part.Tracked, part.Progress, part.ClusterPaused = nil, nil, false
+		part.Tracked, part.Progress, part.ClusterPaused, part.DeletedCRD = nil, nil, false, ""
+		if named.Namespace != self.Namespace {
+			part.Parent, part.FormerParents = Identity{}, nil
+		}
 		r.Finalizers[name] = part
 	}
 	return nil

@@ -62,16 +62,25 @@ type Part struct {
 	Instance string `json:"instance,omitempty"`
 	Account  string `json:"account,omitempty"`
 
-	// Parent and Keys are a member's. Keys has all that it has used, and not yet given up.
-	Parent Identity `json:"parent,omitzero"`
-	Keys   []string `json:"keys,omitempty"`
-	// SharedRetained has, on a parent, the keys that a retained member has used. "" stands for what all share.
+	// Parent and Keys are a member's. Keys has all that it has ever named.
+	Parent        Identity   `json:"parent,omitzero"`
+	Keys          []string   `json:"keys,omitempty"`
+	FormerParents []Identity `json:"formerParents,omitempty"`
+	// Unlinked says that the member has lost its link while its parent stayed.
+	Unlinked bool `json:"unlinked,omitempty"`
+	// SharedRetained has, on a parent or the sibling that takes over, the keys that a retained member has used. "" stands for what all share.
 	SharedRetained []string `json:"sharedRetained,omitempty"`
 
-	// Retained says that retain has been seen, and not withdrawn.
-	Retained bool `json:"retained,omitempty"`
+	// FirstHolds has, on a parent, the dependencies of the member that gave it the finalizer:
+	// "namespace/name", by the finalizer of the Hold. The shared steps may need them when no member is left.
+	FirstHolds map[string]string `json:"firstHolds,omitempty"`
+
+	// Retained is set once retain has been seen, until it is withdrawn.
+	Retained RetainedBy `json:"retained,omitempty"`
 	// ClusterPaused says that the Cluster was paused when this UID last saw it.
 	ClusterPaused bool `json:"clusterPaused,omitempty"`
+	// DeletedCRD is the kind whose uninstall has deleted this UID. It may be installed again.
+	DeletedCRD string `json:"deletedCRD,omitempty"`
 
 	// Tracked has the names of resources of which each one that was made has an entry.
 	Tracked []string `json:"tracked,omitempty"`
@@ -91,7 +100,8 @@ func (r Record) Clone() Record {
 
 // Clone returns a deep copy.
 func (p Part) Clone() Part {
-	p.Keys, p.SharedRetained = slices.Clone(p.Keys), slices.Clone(p.SharedRetained)
+	p.Keys, p.SharedRetained, p.FormerParents = slices.Clone(p.Keys), slices.Clone(p.SharedRetained), slices.Clone(p.FormerParents)
+	p.FirstHolds = maps.Clone(p.FirstHolds)
 	p.Tracked, p.Entries, p.Progress = slices.Clone(p.Tracked), slices.Clone(p.Entries), maps.Clone(p.Progress)
 	for plan, progress := range p.Progress {
 		p.Progress[plan] = progress.clone()

@@ -16,14 +16,14 @@ const (
 	// Every later release must read these two as they stand.
 	storedRecord = `{"version":3,"object":{"kind":"Widget","name":"web","uid":"uid"},"token":"t","formerTokens":["old"],"late":true,` +
 		`"finalizers":{"example.com/ours":{"revision":7,"instance":"blue","account":"sha256:16477688c0e00699c6cfa4497a3612d7",` +
-		`"parent":{"kind":"Parent","name":"p"},"keys":["east"],"sharedRetained":[""],"retained":true,"clusterPaused":true,"tracked":["subnet"],` +
+		`"parent":{"kind":"Parent","name":"p"},"keys":["east"],"sharedRetained":[""],"retained":"annotation","clusterPaused":true,"tracked":["subnet"],` +
 		`"entries":[{"name":"subnet","key":"a","locator":"east/a","id":"s-1","at":"2026-01-02T03:04:05Z"},` +
 		`{"name":"subnet","key":"b","operation":"op","state":"uncertain","at":"2026-01-02T03:04:05Z","overlaps":true}],` +
 		`"progress":{"own":{"done":["drain"],"blocked":{"subnet":"2026-01-02T03:04:05Z"}}}}},"unlisted":{"server":"2026-01-02T03:04:05Z"}}`
 	storedBackup = `version=3 uid=uid token=t
 also {"formerTokens":["old"],"late":true}
 finalizer example.com/ours {"revision":7,"instance":"blue","account":"sha256:16477688c0e00699c6cfa4497a3612d7","parent":{"kind":"Parent","name":"p"},` +
-		`"keys":["east"],"sharedRetained":[""],"retained":true,"clusterPaused":true,"progress":{"own":{"done":["drain"],"blocked":{"subnet":"2026-01-02T03:04:05Z"}}}}
+		`"keys":["east"],"sharedRetained":[""],"retained":"annotation","clusterPaused":true,"progress":{"own":{"done":["drain"],"blocked":{"subnet":"2026-01-02T03:04:05Z"}}}}
 - {"name":"subnet","key":"a","locator":"east/a","id":"s-1"}
 - {"name":"subnet","key":"b","operation":"op","state":"uncertain"}`
 )

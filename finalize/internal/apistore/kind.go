@@ -61,7 +61,7 @@ func (k Kind) IsOwner(ref metav1.OwnerReference) bool {
 // CheckFinalizerName returns an error if the API server would reject the name on this kind.
 func (k Kind) CheckFinalizerName(name string) error {
 	// Built-in kinds reject a name with no slash. Custom resources only warn.
-	if k.isBuiltIn() && !strings.Contains(name, "/") {
+	if IsBuiltIn(k.GVK.Group) && !strings.Contains(name, "/") {
 		return fmt.Errorf("the finalizer name %q is not valid on a %s: it needs the form example.com/name", name, k.Name())
 	}
 	return nil
@@ -74,10 +74,24 @@ var builtInGroups = sync.OnceValue(func() *runtime.Scheme {
 	return groups
 })
 
-// isBuiltIn cannot go by the suffix k8s.io, which the groups of many CRDs have too.
-func (k Kind) isBuiltIn() bool {
-	group := k.GVK.Group
+// IsBuiltIn reports whether a group is Kubernetes' own. It cannot go by the suffix k8s.io, which the groups of many CRDs have too.
+func IsBuiltIn(group string) bool {
 	return !strings.Contains(group, ".") || strings.HasSuffix(group, ".k8s.io") && builtInGroups().IsGroupRegistered(group)
+}
+
+// HasNoMapping reports whether the client knows of no resource for the kind.
+func (s *Store) HasNoMapping(kind Kind) bool {
+	_, err := s.client.RESTMapper().RESTMapping(kind.GVK.GroupKind(), kind.GVK.Version)
+	return meta.IsNoMatchError(err)
+}
+
+// WithServedVersion adds the version that the API server prefers, or none if that is not known.
+func (s *Store) WithServedVersion(kind schema.GroupKind) schema.GroupVersionKind {
+	mapping, err := s.client.RESTMapper().RESTMapping(kind)
+	if err != nil {
+		return kind.WithVersion("")
+	}
+	return mapping.GroupVersionKind
 }
 
 // IsClusterScoped reports whether objects of the kind have no namespace.
@@ -104,7 +118,7 @@ func (s *Store) IsNotInstalled(ctx context.Context, kind Kind) bool {
 		_, versionErr := mapper.RESTMapping(groupKind, kind.GVK.Version)
 		return isOnlyNoMatch(err) && isOnlyNoMatch(versionErr)
 	}
-	if kind.isBuiltIn() {
+	if IsBuiltIn(kind.GVK.Group) {
 		return false
 	}
 	// A mapper never forgets a kind, so only the CRD itself can show that it has been removed.

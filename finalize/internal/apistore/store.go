@@ -78,6 +78,10 @@ func GoneAsChanged(err error) error {
 	return err
 }
 
+// ByPatch returns the Store for other kinds than the controller's own. A typed
+// Update would erase the fields that the controller's version of such a kind lacks.
+func (s *Store) ByPatch() *Store { return New(s.client, s.apiReader, false) }
+
 // UsesUpdate reports whether the Store writes by Update.
 func (s *Store) UsesUpdate() bool { return s.useUpdate }
 

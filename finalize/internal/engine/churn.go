@@ -92,7 +92,7 @@ func (c *Cleanup) releaseDespiteChanges(ctx context.Context, abandoned []plan.Ab
 	}
 	ended := e.Watches.expectRelease(ctx, s.Obj)
 	stored, err := e.Settings.Store.ForceRemoveFinalizer(ctx, s.Obj, e.Spec.Finalizer, pinnedAnnotations, e.releasedRecord(ctx), func(live client.Object) bool {
-		own, blockers := e.GiveUpPolicyOf(ctx, live)
+		own, blockers := e.OwnGiveUpPolicy(ctx, live)
 		stillGivesUp := blockers == nil && own.Inherit(c.Spec.Inherited).CauseForAll() != ""
 		return stillGivesUp && e.Pauses.IsActive(live)
 	})

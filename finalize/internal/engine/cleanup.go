@@ -76,15 +76,15 @@ type Cleanup struct {
 	SawResource, AsksKubernetes bool
 }
 
-// NewCleanup blocks if the subject's give-up policy cannot be used.
+// NewCleanup blocks if the subject's give-up policy cannot be used, or nobody has meant its resources to go.
 func NewCleanup(ctx context.Context, spec CleanupSpec) (*Cleanup, blocker.List) {
 	e := spec.Subject.Engine
-	own, blockers := e.GiveUpPolicyOf(ctx, spec.Subject.Obj)
+	giveUp, blockers := spec.Subject.GiveUpPolicy(ctx, spec.Inherited)
 	if blockers != nil {
 		return nil, blockers
 	}
 	if spec.IgnoreNamedSteps {
-		own = own.WithoutNamedSteps()
+		giveUp = giveUp.WithoutNamedSteps()
 	}
 	spec.ProgressName = cmp.Or(spec.ProgressName, annotation.OwnPlan)
 	notesUnfinished := spec.ProgressName == annotation.OwnPlan && object.Deleting(spec.Subject.Obj)
@@ -94,7 +94,6 @@ func NewCleanup(ctx context.Context, spec CleanupSpec) (*Cleanup, blocker.List) 
 	}
 	spec.Memory.startPass(clock.Now(ctx), inputs)
 
-	giveUp := own.Inherit(spec.Inherited)
 	if spec.AcceptAnyNames {
 		giveUp = giveUp.WithNamedStepsOf(spec.AlsoNamedBy)
 	}

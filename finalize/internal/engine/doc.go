@@ -11,5 +11,6 @@
 //	                         Cleanup.Release           release.go
 //	either way, at the end:  End                       outcome.go
 //
-// What goes into the record is in record.go. What retain, abandon and deadlines mean for one object is decided in giveup.go.
+// What goes into the record is in record.go. What retain, abandon and deadlines mean for one object is decided in giveup.go,
+// and whether anyone has meant its resources to go in intent.go.
 package engine

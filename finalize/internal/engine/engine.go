@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
@@ -16,6 +17,7 @@ import (
 	"github.com/safedelete/safedelete/finalize/internal/plan"
 	"github.com/safedelete/safedelete/finalize/internal/records"
 	"github.com/safedelete/safedelete/finalize/internal/telemetry"
+	"github.com/safedelete/safedelete/finalize/internal/uninstall"
 	"github.com/safedelete/safedelete/internal/report"
 	"github.com/safedelete/safedelete/internal/throttle"
 	"github.com/safedelete/safedelete/pause"
@@ -34,6 +36,8 @@ type Engine struct {
 	Reporter   *telemetry.Reporter
 	Watches    *watches
 	memory     *memory.Table[Memory]
+	// pausedInCleanup has the objects whose cleanup a pause has stopped.
+	pausedInCleanup *memory.Table[struct{}]
 
 	// Declare, NewHold and NewSiblings set the rest, at set-up.
 	declared      []declaredResource
@@ -41,16 +45,20 @@ type Engine struct {
 	Holds         []dependency
 	// Parents is the engine of the objects' parents, if they have any.
 	Parents *Engine
+	// RelatedKinds has the kind of the parents or of the members, whose uninstall is no order to destroy.
+	RelatedKinds []schema.GroupVersionKind
 	// AddParent lets a member's parent stop the cleanup of a member that stays.
 	AddParent func(context.Context, *CleanupSpec) blocker.List
+	// HasMembers reports, of a parent, whether the cache shows a member with its finalizer.
+	HasMembers func(context.Context, client.Object) bool
 	// AlsoForget frees what is remembered of an object's cleanup outside the engine.
 	AlsoForget func(types.UID)
 }
 
 // dependency is something that a cleanup will need, such as a Secret.
 type dependency interface {
-	// Acquire keeps it for user, or returns why it cannot.
-	Acquire(ctx context.Context, user client.Object) error
+	// Acquire keeps it for user, or returns why it cannot. It is not released before done is called.
+	Acquire(ctx context.Context, user client.Object) (done func(), _ error)
 	// HeldFor returns the finalizer that keeps it for user, and its key, if user has one.
 	HeldFor(user client.Object) (finalizer string, key client.ObjectKey, found bool)
 }
@@ -60,6 +68,7 @@ type Settings struct {
 	Store         *apistore.Store
 	Policy        retry.Policy
 	Recorder      report.Recorder
+	CRDs          *uninstall.Detector
 	Throttle      *throttle.Quotas
 	Waits         *throttle.Waits
 	Timeout       time.Duration
@@ -74,6 +83,8 @@ type Spec struct {
 	Finalizer apistore.FinalizerNames
 	Pause     *pause.Checker
 
+	// Instance is normalized.
+	Instance       string
 	Plan           PlanFunc
 	Input          plan.InputRules
 	Conditions     records.ConditionAccess
@@ -111,16 +122,23 @@ func New(settings Settings, spec Spec) (*Engine, error) {
 	spec.kindName = spec.Kind.GVK.GroupKind().String()
 	spec.Input.ReadyIsOurs = spec.MarkNotReady
 
-	e := &Engine{Spec: spec, Settings: settings, memory: memory.NewTable[Memory](ForgetAfter)}
+	e := &Engine{Spec: spec, Settings: settings, memory: memory.NewTable[Memory](ForgetAfter), pausedInCleanup: memory.NewTable[struct{}](ForgetAfter)}
 	e.Pauses = pauses{Checker: spec.Pause, classifier: settings.Policy.Classifier}
 	e.Records = records.NewKeeper(records.Config{
-		Store: settings.Store, Kind: spec.kindName, Finalizer: spec.Finalizer, Conditions: spec.Conditions,
+		Store: settings.Store, Kind: spec.kindName, Finalizer: spec.Finalizer, Instance: spec.Instance, Conditions: spec.Conditions,
 		Window: spec.CreateWindow, Names: func() []string { return e.declaredNames },
 	})
 	e.Conditions = conditionWriter{access: spec.Conditions, markNotReady: spec.MarkNotReady, store: settings.Store, pauses: e.Pauses, records: e.Records}
 	e.Reporter = telemetry.NewReporter(spec.Kind.GVK.GroupKind(), spec.Finalizer.Current, settings.Recorder)
-	e.Watches = &watches{engine: e}
+	e.Watches = &watches{engine: e, given: memory.NewTable[struct{}](givenLasts)}
 	return e, nil
+}
+
+// NewRelated is New for the parents or the dependencies of base's objects.
+func NewRelated(base *Engine, spec Spec) (*Engine, error) {
+	settings := base.Settings
+	settings.Store = settings.Store.ByPatch()
+	return New(settings, spec)
 }
 
 // SpecForRelatedKind begins the spec of a finalizer on the parents or the dependencies of base's objects.

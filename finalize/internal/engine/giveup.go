@@ -1,7 +1,9 @@
 package engine
 
 import (
+	"cmp"
 	"context"
+	"time"
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -11,15 +13,34 @@ import (
 	"github.com/safedelete/safedelete/finalize/internal/telemetry"
 	"github.com/safedelete/safedelete/internal/clock"
 	"github.com/safedelete/safedelete/internal/object"
+	"github.com/safedelete/safedelete/pause"
 )
 
-// GiveUpPolicyOf says how far obj's annotations, its own policy field and
-// Config.Deadline let its cleanup give up.
-func (e *Engine) GiveUpPolicyOf(ctx context.Context, obj client.Object) (plan.GiveUpPolicy, blocker.List) {
+// GiveUpPolicy says how far the subject's cleanup may give up, with what it inherits
+// from a related object. It blocks unless someone has meant the resources to go.
+func (s *Subject) GiveUpPolicy(ctx context.Context, inherited plan.GiveUpPolicy) (plan.GiveUpPolicy, blocker.List) {
+	e := s.Engine
+	own, blockers := e.OwnGiveUpPolicy(ctx, s.Obj)
+	if blockers != nil {
+		return own, blockers
+	}
+	policies, _ := e.policiesOf(s.Obj)
+	return decideIntent(e.IdentityOf(s.Obj), doubts{
+		copied:         asCopy(s.Unusable),
+		deletedCRD:     cmp.Or(s.Record.Own.DeletedCRD, s.crds.deleted),
+		crdsUnknown:    s.crds.failure,
+		parentGone:     s.ParentGone,
+		leftBehind:     s.Record.Own.ClusterPaused && s.snapshot().pause == pause.ClusterMissing,
+		retainVanished: policies.HasVanished(s.Record.Own.Retained),
+	}, own.Inherit(inherited))
+}
+
+// OwnGiveUpPolicy is what obj's annotations, its own policy field and Config.Deadline say.
+func (e *Engine) OwnGiveUpPolicy(ctx context.Context, obj client.Object) (plan.GiveUpPolicy, blocker.List) {
 	if err := annotation.CheckKeys(obj); err != nil {
 		return plan.GiveUpPolicy{}, blocker.Invalid(blocker.ReasonInvalidValue, err)
 	}
-	retain, err := e.isRetained(obj)
+	policies, err := e.policiesOf(obj)
 	if err != nil {
 		return plan.GiveUpPolicy{}, blocker.Invalid(blocker.ReasonInvalidValue, err)
 	}
@@ -28,8 +49,8 @@ func (e *Engine) GiveUpPolicyOf(ctx context.Context, obj client.Object) (plan.Gi
 		return plan.GiveUpPolicy{}, blocker.Invalid(blocker.ReasonInvalidValue, err)
 	}
 
-	policy := plan.GiveUpPolicy{NamedSteps: abandon.Steps}
-	if retain {
+	policy := plan.GiveUpPolicy{NamedSteps: abandon.Steps, Destroy: policies.Has(annotation.Destroy)}
+	if policies.Has(annotation.Retain) {
 		policy.SkipAllCause = plan.CauseRetain
 	}
 	if abandon.All {
@@ -40,21 +61,56 @@ func (e *Engine) GiveUpPolicyOf(ctx context.Context, obj client.Object) (plan.Gi
 	return policy, nil
 }
 
-// isRetained reports whether the annotation or Config.DeletionPolicy says retain.
-func (e *Engine) isRetained(obj client.Object) (bool, error) {
-	byAnnotation, err := annotation.ReadRetain(obj)
-	if err != nil || e.Spec.DeletionPolicy == nil {
-		return byAnnotation, err
-	}
-	byField, err := annotation.ParseRetain(e.Spec.DeletionPolicy(obj))
-	return byAnnotation || byField, err
+// policiesOf reads the deletion policy from the annotation, and from Config.DeletionPolicy.
+func (e *Engine) policiesOf(obj client.Object) (annotation.Policies, error) {
+	return annotation.ReadPolicies(obj, e.policyField(obj))
 }
 
+func (e *Engine) policyField(obj client.Object) string {
+	if e.Spec.DeletionPolicy == nil {
+		return ""
+	}
+	return e.Spec.DeletionPolicy(obj)
+}
+
+// IsRetained reports whether obj says so now.
+func (e *Engine) IsRetained(obj client.Object) bool {
+	policies, _ := e.policiesOf(obj)
+	return policies.Has(annotation.Retain)
+}
+
+// orders are all that people say to a cleanup, as text.
+type orders struct{ policy, policyField, abandon string }
+
+func (e *Engine) ordersOn(obj client.Object) orders {
+	annotations := obj.GetAnnotations()
+	return orders{policy: annotations[annotation.DeletionPolicyKey], policyField: e.policyField(obj), abandon: annotations[annotation.AbandonKey]}
+}
+
+// isPastDeadline counts from the deletion or, if that has been paused since, from the end of the pause.
 func (e *Engine) isPastDeadline(ctx context.Context, obj client.Object) bool {
 	if e.Settings.Deadline == 0 || !object.Deleting(obj) {
 		return false
 	}
-	return clock.Now(ctx).Sub(obj.GetDeletionTimestamp().Time) >= e.Settings.Deadline
+	record, _ := e.RecordOf(ctx, obj)
+	since, wasPaused := record.Own.Progress[annotation.OwnPlan].BlockedSince(annotation.AllSteps)
+	if !wasPaused {
+		since = obj.GetDeletionTimestamp().Time
+	}
+	return clock.Now(ctx).Sub(since) >= e.Settings.Deadline
+}
+
+// restartDeadlines is for the end of a pause, in which no step has had its chance.
+func (e *Engine) restartDeadlines(own *annotation.Part, now time.Time) {
+	for name, progress := range own.Progress {
+		progress.Blocked = nil
+		own.SetProgress(name, progress)
+	}
+	if e.Settings.Deadline != 0 {
+		progress := own.Progress[annotation.OwnPlan]
+		progress.SetBlocked(annotation.AllSteps, now)
+		own.SetProgress(annotation.OwnPlan, progress)
+	}
 }
 
 // reportAbandoned tells people what the release of obj leaves behind, if anything.

@@ -16,6 +16,17 @@ import (
 // stepHost is the plan.Host of a cleanup.
 type stepHost struct{ cleanup *Cleanup }
 
+func (h stepHost) BeforeLook(ctx context.Context) blocker.List {
+	spec := h.cleanup.Spec
+	if !spec.Subject.isDueALook(ctx) && (spec.Parent == nil || !spec.Parent.isDueALook(ctx)) {
+		return nil
+	}
+	if blockers := spec.Subject.checkStillActive(ctx); blockers != nil {
+		return blockers
+	}
+	return h.cleanup.checkRelatedStillActive(ctx)
+}
+
 func (h stepHost) BeforeDelete(ctx context.Context) blocker.List {
 	if blockers := h.cleanup.Spec.Subject.checkStillActive(ctx); blockers != nil {
 		return blockers

@@ -20,7 +20,8 @@ const ForgetAfter = 30 * time.Minute
 // Memory is what the passes of one deletion leave for each other.
 // Losing it costs time, never safety.
 type Memory struct {
-	Own CleanupMemory
+	Own  CleanupMemory
+	crds crdFinding
 	// shownSlow has the steps that the condition has shown as slow.
 	shownSlow []string
 }
@@ -94,6 +95,7 @@ func (e *Engine) DeletionPass(ctx context.Context, obj client.Object, pass func(
 // ForgetCleanup frees what is remembered of an object's cleanup.
 func (e *Engine) ForgetCleanup(uid types.UID) {
 	e.memory.Forget(uid)
+	e.pausedInCleanup.Forget(uid)
 	if e.AlsoForget != nil {
 		e.AlsoForget(uid)
 	}

@@ -57,7 +57,6 @@ type Result struct {
 
 // End is the one place that makes an Outcome. A held deletion always requeues.
 func (e *Engine) End(ctx context.Context, pass Result) Outcome {
-	e.Watches.notePass()
 	blockers := pass.Blockers
 	if blockers.IsGone() || blockers == nil && pass.Goal == ReleaseObject {
 		return Outcome{Released: true, Reason: blocker.ReasonCompleted, Message: blocker.CompletedMessage}
@@ -94,6 +93,7 @@ func (e *Engine) EndDeletionPass(ctx context.Context, obj client.Object, blocker
 	case out.Released:
 		e.Reporter.Forget(obj)
 	case object.Deleting(obj):
+		e.noteRetain(ctx, obj)
 		e.Reporter.Held(ctx, obj, telemetry.Wait{
 			Step:      out.Step,
 			Reason:    out.Reason,
@@ -107,8 +107,8 @@ func (e *Engine) EndDeletionPass(ctx context.Context, obj client.Object, blocker
 
 // eventTypeFor returns "" where a held deletion gets no event.
 func (e *Engine) eventTypeFor(obj client.Object, reason string) string {
-	if e.Pauses.Annotated(obj) == pause.External {
-		return ""
+	if e.Pauses.Annotated(obj) == pause.External && reason == blocker.ReasonPaused { // No condition may say so.
+		return corev1.EventTypeWarning
 	}
 	switch reason {
 	case blocker.ReasonRequeued, blocker.ReasonWaitingForParent: // The parent speaks for its members.

@@ -16,6 +16,9 @@ import (
 
 // Guard stores the finalizer of an object that stays, and cleans up one that is deleted.
 func (e *Engine) Guard(ctx context.Context, obj client.Object) Outcome {
+	if blockers := e.Begin(ctx, obj); blockers != nil {
+		return e.End(ctx, Result{Blockers: blockers})
+	}
 	if object.Deleting(obj) {
 		blockers := e.cleanUpAndRelease(ctx, obj, StepSource{Plan: e.Spec.Plan})
 		return e.EndDeletionPass(ctx, obj, blockers)
@@ -33,6 +36,9 @@ func (e *Engine) Guard(ctx context.Context, obj client.Object) Outcome {
 
 // Around is Guard for a function of the author's, which provisions and gives the steps.
 func (e *Engine) Around(ctx context.Context, obj client.Object, fn aroundFunc) Outcome {
+	if blockers := e.Begin(ctx, obj); blockers != nil {
+		return e.End(ctx, Result{Blockers: blockers})
+	}
 	if object.Deleting(obj) {
 		blockers := e.cleanUpAndRelease(ctx, obj, StepSource{Around: fn})
 		return e.EndDeletionPass(ctx, obj, blockers)
@@ -85,7 +91,11 @@ func (e *Engine) runPlainly(ctx context.Context, spec CleanupSpec, steps StepsFo
 	ctx, endPass := context.WithCancel(ctx)
 	defer endPass()
 	if e.AddParent != nil {
-		if blockers := e.AddParent(ctx, &spec); blockers != nil {
+		blockers := e.AddParent(ctx, &spec)
+		if blockers != nil && blockers[0].Reason == blocker.ReasonRetainVanished {
+			return true, nil
+		}
+		if blockers != nil {
 			return false, blockers
 		}
 	}
@@ -94,15 +104,28 @@ func (e *Engine) runPlainly(ctx context.Context, spec CleanupSpec, steps StepsFo
 	}
 	spec.Plain = true
 	c, blockers := NewCleanup(ctx, spec)
+	if blockers != nil && blockers[0].Reason != blocker.ReasonRetainVanished {
+		return false, blockers
+	}
 	if blockers != nil || c.GiveUp.LeavesCloudUntouched() {
-		return blockers == nil, blockers
+		return true, nil
 	}
 	c.GiveUp = plan.GiveUpPolicy{}
 	return false, c.Run(ctx)
 }
 
-// Disown cleans up and releases an object that nobody has deleted.
+// Disown cleans up and releases an object that is no longer wanted, if it is this instance's.
 func (e *Engine) Disown(ctx context.Context, view client.Object) Outcome {
+	if !e.HasFinalizer(view) || e.isAnothers(ctx, view) {
+		return e.End(ctx, Result{Goal: ReleaseObject})
+	}
+	e.Watches.noteGiven(ctx, view)
+	if blockers := e.checkInstanceIsKnown(ctx, view); blockers != nil {
+		return e.End(ctx, Result{Blockers: blockers})
+	}
+	if object.Deleting(view) {
+		return e.Guard(ctx, view)
+	}
 	ctx, endPass := context.WithCancel(ctx)
 	defer endPass()
 	spec, blockers := e.specForStayingObject(ctx, view)

@@ -67,8 +67,12 @@ func (p provisioning) checkNotPaused(ctx context.Context, state pause.State) blo
 func (p provisioning) EnsureFinalizer(ctx context.Context, family Family) blocker.List {
 	e, obj := p.engine, p.obj
 	// Dependencies come first: without them, an object with the finalizer could not be cleaned up.
-	if blockers := p.SecureDependencies(ctx); blockers != nil {
-		return blockers
+	if !e.HasFinalizer(obj) {
+		done, blockers := p.SecureDependencies(ctx)
+		defer done()
+		if blockers != nil {
+			return blockers
+		}
 	}
 	write, blockers := e.StoreFinalizer(ctx, obj, family)
 	switch {
@@ -93,28 +97,26 @@ func (p provisioning) saveBackup(ctx context.Context) blocker.List {
 	return blocker.Again("the record was copied to the status")
 }
 
-// SecureDependencies sees to what the cleanup will need, for an object that does not have the finalizer yet.
-func (p provisioning) SecureDependencies(ctx context.Context) blocker.List {
+// SecureDependencies sees to what the cleanup will need, for an object that does not
+// have the finalizer yet. Call done, in any case, once the finalizer is stored.
+func (p provisioning) SecureDependencies(ctx context.Context) (done func(), _ blocker.List) {
 	e, obj := p.engine, p.obj
-	if e.HasFinalizer(obj) {
-		return nil
-	}
 	if blockers := p.checkPrecondition(ctx); blockers != nil {
-		return blockers
+		return func() {}, blockers
 	}
-	err := e.AcquireHolds(ctx, obj)
+	done, err := e.AcquireHolds(ctx, obj)
 	if err == nil {
-		return nil
+		return done, nil
 	}
 	blockers := e.APIError("holding a dependency", err)
 	log.FromContext(ctx).Info("Not provisioning yet", "message", blockers.Message())
-	return blockers
+	return done, blockers
 }
 
 // checkPrecondition passes over an object that may have resources already.
 func (p provisioning) checkPrecondition(ctx context.Context) blocker.List {
 	e, obj := p.engine, p.obj
-	if e.Spec.Precondition == nil || e.mayHaveResources(ctx, obj) {
+	if e.Spec.Precondition == nil || e.HasFinalizer(obj) || e.mayHaveResources(ctx, obj) {
 		return nil
 	}
 	err := e.Spec.Precondition(ctx, obj)
@@ -155,8 +157,8 @@ func (p provisioning) goOnAfter(ctx context.Context, write apistore.Write) block
 }
 
 // EnsureFinalizerOnRelated stores the finalizer on a live parent or dependency, for another object's pass, which goes on.
-func (e *Engine) EnsureFinalizerOnRelated(ctx context.Context, related client.Object) blocker.List {
-	write, blockers := e.StoreFinalizer(ctx, related, Family{})
+func (e *Engine) EnsureFinalizerOnRelated(ctx context.Context, related client.Object, family Family) blocker.List {
+	write, blockers := e.StoreFinalizer(ctx, related, family)
 	if blockers.IsGone() {
 		return blocker.Again("it is gone")
 	}
@@ -166,13 +168,20 @@ func (e *Engine) EnsureFinalizerOnRelated(ctx context.Context, related client.Ob
 	return blockers
 }
 
-// AcquireHolds makes sure that each of user's dependencies is held.
-func (e *Engine) AcquireHolds(ctx context.Context, user client.Object) error {
-	for _, h := range e.Holds {
-		err := h.Acquire(ctx, user)
-		if err != nil {
-			return err
+// AcquireHolds makes sure that each of user's dependencies is held, at least until done is called.
+func (e *Engine) AcquireHolds(ctx context.Context, user client.Object) (done func(), _ error) {
+	var acquired []func()
+	done = func() {
+		for _, doneWithOne := range acquired {
+			doneWithOne()
 		}
 	}
-	return nil
+	for _, h := range e.Holds {
+		doneWithOne, err := h.Acquire(ctx, user)
+		if err != nil {
+			return done, err
+		}
+		acquired = append(acquired, doneWithOne)
+	}
+	return done, nil
 }

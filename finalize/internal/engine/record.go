@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -11,7 +12,6 @@ import (
 	"github.com/safedelete/safedelete/finalize/internal/apistore"
 	"github.com/safedelete/safedelete/finalize/internal/blocker"
 	"github.com/safedelete/safedelete/finalize/internal/records"
-	"github.com/safedelete/safedelete/pause"
 )
 
 // What goes into an object's record, and when.
@@ -19,10 +19,14 @@ import (
 // Record is an object's record, with the engine's own part picked out.
 type Record = records.Record
 
-// Family is what a member's record says of its parent and its shared keys. It is zero for any other object.
+// Family is what a member's record says of its parent and its shared keys. It is zero for an object with no family.
 type Family struct {
 	Parent annotation.Identity
 	Keys   []string
+	// Unlinked says that only the record names the parent.
+	Unlinked bool
+	// FirstHolds is for a parent that is about to get the finalizer.
+	FirstHolds map[string]string
 }
 
 // RecordOf blocks if obj's record is corrupt, or another object's.
@@ -37,41 +41,12 @@ func (e *Engine) RecordOf(ctx context.Context, obj client.Object) (Record, block
 	return record, nil
 }
 
+// IsCopy reports whether RecordOf has blocked for a copy.
+func IsCopy(unusable blocker.List) bool { return asCopy(unusable) != nil }
+
 // IdentityOf names one of the engine's objects.
 func (e *Engine) IdentityOf(obj client.Object) annotation.Identity {
 	return annotation.Identity{Kind: e.Spec.kindName, Namespace: obj.GetNamespace(), Name: obj.GetName(), UID: obj.GetUID()}
-}
-
-// Attend does for an object that stays what must wait for nothing but a pause: it puts
-// back the finalizer and the record that a replace has wiped. It ends the pass if it writes.
-func (e *Engine) Attend(ctx context.Context, obj client.Object, state pause.State) blocker.List {
-	record, unusable := e.RecordOf(ctx, obj)
-	if unusable != nil || !state.CanCleanUp() && !state.CanProvision() {
-		return nil
-	}
-	hasLostFinalizer := !e.HasFinalizer(obj) && (record.Own.Revision > 0 && !record.Own.Released || e.Watches.sawStripped(ctx, obj))
-	if !hasLostFinalizer && (!record.Restored || !e.HasFinalizer(obj)) {
-		return nil
-	}
-	// The object may only seem to lack them, because the cache is behind.
-	live, err := e.Settings.Store.Reload(ctx, obj)
-	if err != nil {
-		return e.APIErrorOrGone("reading the object", err)
-	}
-	if live.GetResourceVersion() != obj.GetResourceVersion() {
-		return blocker.Again("the cache is behind")
-	}
-	_, err = e.addFinalizer(ctx, live, func(record *Record) error {
-		if record.Own.Released || record.Own.Revision == 0 { // It has had the finalizer, so it may have resources.
-			record.Own.Released, record.Own.Tracked = false, nil
-		}
-		return nil
-	})
-	if err != nil {
-		return e.APIErrorOrGone("putting back the finalizer and the record", err)
-	}
-	log.FromContext(ctx).Info("Put back the finalizer or the record that another writer had removed", "name", obj.GetName())
-	return blocker.Again("what a replace had wiped was put back")
 }
 
 // mayHaveResources reports whether an object without the finalizer was provisioned under an earlier format.
@@ -97,8 +72,9 @@ func (e *Engine) StoreFinalizer(ctx context.Context, obj client.Object, family F
 		log.FromContext(ctx).Info("Not provisioning yet", "message", blockers.Message())
 		return apistore.Write{}, blockers
 	}
-	known := facts{family: family, account: account, declared: e.declaredNames}
-	if e.Spec.Finalizer.UpToDateOn(obj) && known.areIn(record) {
+	policies, _ := e.policiesOf(obj)
+	known := facts{family: family, account: account, declared: e.declaredNames, instance: e.Spec.Instance, policies: policies}
+	if e.Spec.Finalizer.UpToDateOn(obj) && known.areIn(record) && !e.isOrderedToOwn(obj) {
 		return apistore.Write{Before: obj}, nil
 	}
 	write, err := e.addFinalizer(ctx, obj, known.addTo)
@@ -114,17 +90,28 @@ type facts struct {
 	// account is empty unless the record needs it.
 	account  string
 	declared []string
+	instance string
+	policies annotation.Policies
 }
 
 func (f facts) areIn(record Record) bool {
 	own := record.Own
 	isStored := own.Revision > 0 && !own.Released && !record.Outdated && len(own.Progress) == 0
-	return isStored && f.account == "" && own.Parent == f.family.Parent && hasAll(own.Keys, f.family.Keys) && hasAll(f.declared, own.Tracked)
+	hasFamily := own.Parent == f.family.Parent && own.Unlinked == f.family.Unlinked && hasAll(own.Keys, f.family.Keys)
+	hasOwners := f.account == "" && (f.instance == "" || own.Instance != "")
+	return isStored && hasFamily && hasOwners && own.Retained == f.policies.Noted(own.Retained) && hasAll(f.declared, own.Tracked)
 }
 
 func (f facts) addTo(record *Record) error {
 	own := &record.Own
-	own.Released, own.Parent = false, f.family.Parent
+	if own.Parent != f.family.Parent && len(own.Keys) > 0 && own.Parent.Name != "" && !slices.Contains(own.FormerParents, own.Parent) {
+		own.FormerParents = append(own.FormerParents, own.Parent) // Its members may use the keys too.
+	}
+	own.Released, own.Parent, own.Unlinked = false, f.family.Parent, f.family.Unlinked
+	own.Instance, own.Retained = cmp.Or(own.Instance, f.instance), f.policies.Noted(own.Retained)
+	if f.family.FirstHolds != nil {
+		own.FirstHolds = f.family.FirstHolds
+	}
 	own.Progress = nil // It is that of an earlier cleanup.
 	own.Tracked = slices.DeleteFunc(slices.Clone(own.Tracked), func(name string) bool { return !slices.Contains(f.declared, name) })
 	for _, key := range f.family.Keys {
@@ -178,7 +165,7 @@ func (e *Engine) releasedRecord(ctx context.Context) apistore.Annotate {
 		}
 		return e.Records.Annotations(ctx, obj, func(record *Record) error {
 			own := record.Own
-			record.Own = annotation.Part{Revision: own.Revision, Released: true, Retained: own.Retained, SharedRetained: own.SharedRetained}
+			record.Own = annotation.Part{Revision: own.Revision, Released: true, Retained: own.Retained, SharedRetained: own.SharedRetained, Entries: own.Entries}
 			return nil
 		})
 	}

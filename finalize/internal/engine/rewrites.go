@@ -28,6 +28,8 @@ import (
 const (
 	// lossLasts is long, since a paused object does not get its finalizer back.
 	lossLasts = 7 * 24 * time.Hour
+	// givenLasts is longer still, since an event filter may keep every pass from an idle object. A watch frees the entry.
+	givenLasts = 365 * 24 * time.Hour
 	// confirmTimeout bounds the one live read that a watch makes.
 	confirmTimeout = 10 * time.Second
 )
@@ -54,6 +56,8 @@ type watches struct {
 	list []rewriteWatch
 	// sawPass is false on a standby replica, whose watches may run, and to which every release is someone else's.
 	sawPass atomic.Bool
+	// given has the objects that the controller has passed in. Our sources bypass its event filter, so they wake no others.
+	given *memory.Table[struct{}]
 }
 
 func (w *watches) add(watch rewriteWatch) {
@@ -68,10 +72,18 @@ func (w *watches) all() []rewriteWatch {
 	return w.list
 }
 
-func (w *watches) notePass() {
+func (w *watches) noteGiven(ctx context.Context, obj client.Object) {
 	if !w.sawPass.Load() {
 		w.sawPass.Store(true)
 	}
+	if len(w.all()) > 0 && !w.wasGiven(ctx, obj) {
+		w.given.Put(clock.Now(ctx), obj.GetUID(), &struct{}{})
+	}
+}
+
+func (w *watches) wasGiven(ctx context.Context, obj client.Object) bool {
+	_, found := w.given.Renew(clock.Now(ctx), obj.GetUID())
+	return found
 }
 
 // expectRelease tells the watches that the finalizer is about to go by our own write. Give ended the result.
@@ -110,7 +122,7 @@ func (e *Engine) lostFinalizer(before, after client.Object) bool {
 }
 
 // Rewrites wakes an object as soon as a replace has wiped its finalizer or
-// its record, whatever the controller's event filter says. It also notices
+// its record, or it has a new order, whatever the controller's event filter says. It also notices
 // when someone else takes the finalizer off for good.
 func (w *watches) Rewrites(informers cache.Cache, like client.Object) source.Source {
 	watch := rewriteWatch{engine: w.engine, losses: memory.NewTable[finalizerLoss](lossLasts)}
@@ -133,7 +145,8 @@ func (w rewriteWatch) noteUpdate(ctx context.Context, update event.UpdateEvent, 
 		return
 	}
 	w.noteFinalizerChange(ctx, before, after)
-	if e.lostFinalizer(before, after) && !object.Deleting(after) || annotation.HasLost(before, after) || annotation.HasCorrections(after) {
+	isNews := e.lostFinalizer(before, after) && !object.Deleting(after) || object.HasNewOrders(before, after)
+	if isNews && e.Watches.wasGiven(ctx, after) {
 		queue.Add(reconcile.Request{NamespacedName: client.ObjectKeyFromObject(after)})
 	}
 }
@@ -172,6 +185,7 @@ func (w rewriteWatch) noteRemoved(ctx context.Context, last client.Object) {
 	e.Reporter.Removed(last, e.Settings.Timeout)
 	e.ForgetCleanup(last.GetUID())
 	e.Records.Forget(last.GetUID())
+	e.Watches.given.Forget(last.GetUID())
 }
 
 // hasOnlyLeftTheCache is for a cache that selects by label, to which a relabelled object seems removed.
@@ -186,7 +200,7 @@ func (w rewriteWatch) hasOnlyLeftTheCache(ctx context.Context, last client.Objec
 // reportForcedRemoval leaves the same record as giving up does, for the steps that were not done.
 func (w rewriteWatch) reportForcedRemoval(ctx context.Context, obj client.Object) {
 	e := w.engine
-	if e.Spec.GuardsNoResources || !e.Watches.sawPass.Load() {
+	if e.Spec.GuardsNoResources || !e.Watches.sawPass.Load() || e.isAnothers(ctx, obj) {
 		return
 	}
 	unfinished, known := e.Reporter.Unfinished(obj)

@@ -32,6 +32,10 @@ type Subject struct {
 	Record   Record
 	Unusable blocker.List
 
+	// ParentGone is set by package siblings, for a member that nobody may have meant to go.
+	ParentGone string
+	crds       crdFinding
+
 	// OwnWrites is set once the author's function of the around form has returned.
 	OwnWrites *plan.OwnWrites
 
@@ -40,7 +44,7 @@ type Subject struct {
 	latest   client.Object
 	pause    pause.State
 	lookedAt time.Time
-	// stopped is set for good once the object is seen paused or gone.
+	// stopped is set for good once the object is seen paused, gone or with other orders.
 	stopped blocker.List
 }
 
@@ -68,10 +72,17 @@ func (s *Subject) StoppedBy() blocker.List {
 	return s.stopped
 }
 
-// checkStillActive blocks if the object has been paused since it was read. It
-// looks in the cache, and live if the last live look is too old.
+// checkStillActive blocks if the object has been paused, or its orders have changed,
+// since it was read. It looks in the cache, and live if the last live look is too old.
 func (s *Subject) checkStillActive(ctx context.Context) blocker.List {
 	return s.lookAgain(ctx, true)
+}
+
+// isDueALook reports whether the last live look is too old.
+func (s *Subject) isDueALook(ctx context.Context) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.stopped != nil || clock.Now(ctx).Sub(s.lookedAt) > liveLookLasts
 }
 
 // checkClusterStillActive is checkStillActive before a release, whose own
@@ -83,11 +94,16 @@ func (s *Subject) checkClusterStillActive(ctx context.Context) blocker.List {
 func (s *Subject) lookAgain(ctx context.Context, reread bool) blocker.List {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.stopped != nil {
+	if s.stopped != nil || s.pause == pause.External { // That one is only ever released, with no step.
 		return s.stopped
 	}
-	cacheShowsPause := s.cacheShowsPause(ctx, reread)
-	if cacheShowsPause || clock.Now(ctx).Sub(s.lookedAt) > liveLookLasts {
+	cached := s.latest
+	if reread {
+		cached = s.fromCache(ctx)
+	}
+	e := s.Engine
+	cacheShowsPause := e.Pauses.SeemsPaused(ctx, cached)
+	if cacheShowsPause || e.ordersOn(cached) != e.ordersOn(s.Obj) || clock.Now(ctx).Sub(s.lookedAt) > liveLookLasts {
 		if blockers := s.lookLive(ctx, reread); blockers != nil {
 			return blockers
 		}
@@ -98,17 +114,14 @@ func (s *Subject) lookAgain(ctx context.Context, reread bool) blocker.List {
 	return nil
 }
 
-// cacheShowsPause is false if the cache fails or lacks the object: the live look covers that.
-func (s *Subject) cacheShowsPause(ctx context.Context, reread bool) bool {
-	obj := s.latest
-	if reread {
-		cached := object.Blank(obj)
-		err := s.Engine.Settings.Store.GetCached(ctx, client.ObjectKeyFromObject(obj), cached)
-		if err == nil && cached.GetUID() == obj.GetUID() {
-			obj = cached
-		}
+// fromCache returns the latest version if the cache fails or lacks the object: the live look covers that.
+func (s *Subject) fromCache(ctx context.Context) client.Object {
+	cached := object.Blank(s.latest)
+	err := s.Engine.Settings.Store.GetCached(ctx, client.ObjectKeyFromObject(s.latest), cached)
+	if err != nil || cached.GetUID() != s.latest.GetUID() {
+		return s.latest
 	}
-	return s.Engine.Pauses.SeemsPaused(ctx, obj)
+	return cached
 }
 
 func (s *Subject) lookLive(ctx context.Context, reread bool) blocker.List {
@@ -124,13 +137,17 @@ func (s *Subject) lookLive(ctx context.Context, reread bool) blocker.List {
 		}
 		s.latest = live
 	}
-	state, err := e.Pauses.Checker.CheckLive(ctx, s.latest)
+	state, err := e.checkPauseLive(ctx, s.latest)
 	if err != nil {
 		return e.Pauses.CheckFailed("checking for a pause", err)
 	}
 	s.pause = state
 	if !state.CanCleanUp() {
 		s.stopped = e.Pauses.BlockedBy(ctx, s.latest, state)
+		return s.stopped
+	}
+	if e.ordersOn(s.latest) != e.ordersOn(s.Obj) {
+		s.stopped = blocker.Again("the deletion policy or the abandon annotation has changed")
 		return s.stopped
 	}
 	if reread {

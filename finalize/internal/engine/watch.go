@@ -52,17 +52,14 @@ func RequestsFor(ctx context.Context, objects []client.Object, listErr error) []
 // Accepts reports whether obj is this instance's to reconcile.
 func (e *Engine) Accepts(obj client.Object) bool { return sources.Accepts(e.Spec.Filter, obj) }
 
-// Filtered leaves out the requests for the engine's objects that its filter does not accept.
+// Filtered leaves out the requests for the engine's objects that its filter does not accept, or that it has never been given.
 func (w *watches) Filtered(toRequests handler.MapFunc) handler.MapFunc {
 	e := w.engine
-	if e.Spec.Filter == nil {
-		return toRequests
-	}
 	return func(ctx context.Context, changed client.Object) []reconcile.Request {
 		return slices.DeleteFunc(toRequests(ctx, changed), func(request reconcile.Request) bool {
 			obj := e.Spec.Kind.Blank()
 			err := e.Settings.Store.GetCached(ctx, request.NamespacedName, obj)
-			return err != nil || !e.Accepts(obj)
+			return err != nil || !e.Accepts(obj) || !w.wasGiven(ctx, obj)
 		})
 	}
 }

@@ -41,6 +41,8 @@ type Rule struct {
 	KeyOf         func(member client.Object) client.ObjectKey
 	AllNamespaces bool
 	SoleParent    bool
+	// Finalizer is the members', whose records name their parents too. It is zero for the users of a dependency.
+	Finalizer apistore.FinalizerNames
 	// WholeMembers says that lists must have more than metadata, for the author's functions.
 	WholeMembers bool
 }
@@ -81,6 +83,16 @@ func (l *Link) CheckedParent(member client.Object) (ParentRef, error) {
 
 // NamedParent is CheckedParent for a namespaced parent, without the checks.
 func (l *Link) NamedParent(member client.Object) ParentRef {
+	ref := l.linkedParent(member)
+	if ref.IsNone() && !l.rule.SoleParent {
+		ref, _ = l.RecordedParents(member)
+	}
+	ref.Key.Namespace = cmp.Or(ref.Key.Namespace, member.GetNamespace())
+	return ref
+}
+
+// linkedParent goes by the link alone.
+func (l *Link) linkedParent(member client.Object) ParentRef {
 	var ref ParentRef
 	switch {
 	case l.rule.KeyOf != nil:
@@ -90,7 +102,6 @@ func (l *Link) NamedParent(member client.Object) ParentRef {
 	default:
 		ref = l.ownerOf(member)
 	}
-	ref.Key.Namespace = cmp.Or(ref.Key.Namespace, member.GetNamespace())
 	return ref
 }
 
@@ -147,13 +158,16 @@ func (l *Link) GetCachedParent(ctx context.Context, ref ParentRef) (parent clien
 	return parent, err == nil && ref.Matches(RefTo(parent))
 }
 
-// RequestParent maps a member to its parent.
-func (l *Link) RequestParent(ctx context.Context, member client.Object) []reconcile.Request {
+// RequestParent maps a member to its parent, and to the one in its record if that is another.
+func (l *Link) RequestParent(ctx context.Context, member client.Object) (requests []reconcile.Request) {
 	ref, err := l.CachedParentOf(ctx, member)
-	if err != nil || ref.Key.Name == "" {
-		return nil // The member's own pass reports that.
+	if err == nil && ref.Key.Name != "" { // The member's own pass reports an error.
+		requests = append(requests, reconcile.Request{NamespacedName: ref.Key})
 	}
-	return []reconcile.Request{{NamespacedName: ref.Key}}
+	if recorded, _ := l.RecordedParents(member); !recorded.IsNone() && recorded.Key != ref.Key {
+		requests = append(requests, reconcile.Request{NamespacedName: recorded.Key})
+	}
+	return requests
 }
 
 // Describe names a parent in a message.

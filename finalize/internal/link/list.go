@@ -52,12 +52,24 @@ func (l *Link) VisitLiveMembers(ctx context.Context, parent ParentRef, visit fun
 // ListCachedMembers returns the cache's own objects, which must not be changed.
 // They may hold a deletion, but never release one.
 func (l *Link) ListCachedMembers(ctx context.Context, parent ParentRef) ([]client.Object, error) {
-	isMember := func(candidate client.Object) bool { return l.IsMemberOf(candidate, parent) }
+	return l.listCached(ctx, parent, func(candidate client.Object) bool { return l.IsMemberOf(candidate, parent) })
+}
+
+// ListCachedRelatives is ListCachedMembers, with the objects whose records say that they have been members.
+func (l *Link) ListCachedRelatives(ctx context.Context, parent ParentRef) ([]client.Object, error) {
+	return l.listCached(ctx, parent, func(candidate client.Object) bool {
+		return l.IsMemberOf(candidate, parent) || l.wasMemberOf(candidate, parent)
+	})
+}
+
+// listCached cannot narrow by the label, which a member may have lost.
+func (l *Link) listCached(ctx context.Context, parent ParentRef, match func(client.Object) bool) ([]client.Object, error) {
+	opts := []client.ListOption{client.InNamespace(l.NamespaceOfMembers(parent))}
 	if l.index == nil {
-		return l.store.ListCached(ctx, l.memberKind.Blank(), l.listOptions(parent), isMember)
+		return l.store.ListCached(ctx, l.memberKind.Blank(), opts, match)
 	}
-	opts := append(l.listOptions(parent), client.MatchingFields{l.index.field: parent.Key.Name})
-	return l.store.ListFrom(ctx, l.index.cache, l.memberKind.Blank(), opts, isMember)
+	opts = append(opts, client.MatchingFields{l.index.field: parent.Key.Name})
+	return l.store.ListFrom(ctx, l.index.cache, l.memberKind.Blank(), opts, match)
 }
 
 // memberIndex is an index of members by the name of their parent.
@@ -73,9 +85,7 @@ func (l *Link) IndexMembers(mgr manager.Manager) {
 		return
 	}
 	field := fmt.Sprintf("safedelete/parent/%p", l)
-	err := mgr.GetFieldIndexer().IndexField(context.Background(), l.memberKind.Blank(), field, func(member client.Object) []string {
-		return []string{l.NamedParent(member).Key.Name}
-	})
+	err := mgr.GetFieldIndexer().IndexField(context.Background(), l.memberKind.Blank(), field, l.parentNames)
 	if err != nil { // As when the CRD is installed after set-up.
 		mgr.GetLogger().Info("Cannot index the cache, so it will be searched", "kind", l.memberKind.Name(), "cause", err.Error())
 		return

@@ -49,6 +49,9 @@ func (r *runner) attemptEach(ctx context.Context, s Step, parts []Step) blocker.
 			r.result.Learned = true
 		}
 		blockers = append(blockers, blocked...)
+		if blocked != nil && r.hasTriedInVain() && r.standingCause(ctx, s) != "" { // Someone waits for the release.
+			break
+		}
 	}
 	return blockers
 }

@@ -15,7 +15,6 @@ const (
 	CauseDeadline   = "deadline"
 	CauseBestEffort = "best-effort"
 	CauseForced     = "forced"
-	CauseOrphan     = "orphan"
 )
 
 // AbandonedStep is a step that was given up. Its resource may be left behind.
@@ -27,6 +26,8 @@ type GiveUpPolicy struct {
 	SkipAllCause string
 	// AnyStepCause is the cause for going past every step that is not done, if there is one.
 	AnyStepCause string
+	// Destroy says that the resources are to go even if the deletion may not have been meant.
+	Destroy bool
 	// NamedSteps are those that an operator has abandoned, by normalized name.
 	NamedSteps []string
 }
@@ -42,6 +43,7 @@ func (p GiveUpPolicy) CauseForAll() string { return cmp.Or(p.SkipAllCause, p.Any
 func (p GiveUpPolicy) Inherit(other GiveUpPolicy) GiveUpPolicy {
 	p.SkipAllCause = cmp.Or(p.SkipAllCause, other.SkipAllCause)
 	p.AnyStepCause = cmp.Or(p.AnyStepCause, other.AnyStepCause)
+	p.Destroy = p.Destroy || other.Destroy
 	return p
 }
 

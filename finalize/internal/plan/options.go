@@ -31,7 +31,9 @@ type Options struct {
 
 // Host does for a run all that takes a client or shared state.
 type Host interface {
-	// BeforeDelete blocks if the object has been paused meanwhile.
+	// BeforeLook blocks if the object has been paused, or given an order, meanwhile. It makes no request in most calls.
+	BeforeLook(ctx context.Context) blocker.List
+	// BeforeDelete is the same, and always asks the cache.
 	BeforeDelete(ctx context.Context) blocker.List
 	// WithinQuota calls attempt, unless the step must wait for throttling to end.
 	WithinQuota(ctx context.Context, attempt func(context.Context) error) error

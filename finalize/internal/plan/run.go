@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
@@ -58,7 +59,9 @@ type runner struct {
 	// deleting has the steps and IDs whose resources are on their way out.
 	deleting    []stepID
 	interrupted bool
-	result      Result
+	// inVain is the time that has gone on the last tries of steps that are given up.
+	inVain time.Duration
+	result Result
 }
 
 func (r *runner) runChain(ctx context.Context, steps []Step) blocker.List {
@@ -105,14 +108,24 @@ func (r *runner) runStep(ctx context.Context, s Step) blocker.List {
 
 // try makes one attempt at a step or an ID, unless that must wait for its quota.
 func (r *runner) try(ctx context.Context, s Step) blocker.List {
+	if blockers := r.opts.Host.BeforeLook(ctx); blockers != nil {
+		r.interrupted = true
+		return blockers
+	}
+	isLastTry, began := r.standingCause(ctx, s) != "", time.Now()
 	attempt := func(ctx context.Context) error {
+		if isLastTry && r.hasTriedInVain() {
+			var cancel context.CancelFunc
+			ctx, cancel = context.WithTimeout(ctx, briefTry)
+			defer cancel()
+		}
 		ended := r.opts.Host.StepStarted(ctx, s.Name)
 		defer ended()
 		return r.attempt(ctx, s)
 	}
 	var err error
 	// A step that will be given up anyway gets its last try at once.
-	if s.Kubernetes != nil || r.standingCause(ctx, s) != "" || r.opts.Patience.IsServed() {
+	if s.Kubernetes != nil || isLastTry || r.opts.Patience.IsServed() {
 		err = attempt(ctx)
 	} else {
 		err = r.opts.Host.WithinQuota(ctx, attempt)
@@ -120,6 +133,9 @@ func (r *runner) try(ctx context.Context, s Step) blocker.List {
 	if err == nil {
 		r.passedCount++
 		return nil
+	}
+	if isLastTry {
+		r.inVain += time.Since(began)
 	}
 	if interruption, found := errtree.Find[*Interruption](err); found {
 		r.interrupted = true
@@ -130,6 +146,11 @@ func (r *runner) try(ctx context.Context, s Step) blocker.List {
 	}
 	return r.blockedBy(s, err)
 }
+
+// briefTry bounds the last try of a step, once such tries have taken a whole Timeout in vain.
+const briefTry = 30 * time.Second
+
+func (r *runner) hasTriedInVain() bool { return r.inVain >= r.opts.Timeout }
 
 func (r *runner) blockedBy(s Step, err error) blocker.List {
 	during := DescribeStep(s.Name)

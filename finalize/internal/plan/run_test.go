@@ -22,6 +22,8 @@ type script struct {
 	pausedAfter int
 }
 
+func (*script) BeforeLook(context.Context) blocker.List { return nil }
+
 func (s *script) BeforeDelete(context.Context) blocker.List {
 	if s.pausedAfter > 0 && len(s.ran) >= s.pausedAfter {
 		return blocker.Waiting(blocker.ReasonPaused, "paused")

@@ -10,6 +10,7 @@ import (
 
 	"github.com/safedelete/safedelete/finalize/internal/annotation"
 	"github.com/safedelete/safedelete/finalize/internal/apistore"
+	"github.com/safedelete/safedelete/finalize/internal/blocker"
 	"github.com/safedelete/safedelete/finalize/internal/memory"
 	"github.com/safedelete/safedelete/internal/clock"
 )
@@ -23,6 +24,8 @@ type Config struct {
 	// Kind has the group too.
 	Kind      string
 	Finalizer apistore.FinalizerNames
+	// Instance is empty if the controller has no name.
+	Instance string
 	// Conditions is nil if the library keeps none.
 	Conditions ConditionAccess
 	// Window is how long the absence of a new resource is not believed.
@@ -126,7 +129,7 @@ type Change func(record *Record) error
 func (k *Keeper) Annotations(ctx context.Context, obj client.Object, change Change) (map[string]string, error) {
 	stored, err := k.Read(ctx, obj)
 	if err != nil {
-		return nil, err
+		return nil, blocker.Invalid(blocker.ReasonInvalidValue, err).ErrWithMessage()
 	}
 	record := stored
 	record.Record = stored.Clone()
@@ -139,7 +142,12 @@ func (k *Keeper) Annotations(ctx context.Context, obj client.Object, change Chan
 	}
 	finalizer := k.cfg.Finalizer.Current
 	record.SetPart(finalizer, record.Own)
-	if stored.Own.Revision > 0 && !stored.Outdated && record.Encode() == stored.Encode() {
+	isOrdered := k.cfg.Instance != "" && annotation.Normalize(obj.GetAnnotations()[annotation.InstanceKey]) == k.cfg.Instance
+	if isOrdered && !record.Own.Released {
+		record.Own.Instance = k.cfg.Instance
+		record.SetPart(finalizer, record.Own)
+	}
+	if stored.Own.Revision > 0 && !stored.Outdated && !isOrdered && record.Encode() == stored.Encode() {
 		return nil, nil
 	}
 	record.Own.Revision++
@@ -147,7 +155,11 @@ func (k *Keeper) Annotations(ctx context.Context, obj client.Object, change Chan
 	if record.Token == "" { // The fake client sets no UID.
 		record.Token = string(uuid.NewUUID())
 	}
-	return record.ChangesTo(obj), nil
+	changes := record.ChangesTo(obj)
+	if isOrdered {
+		changes[annotation.InstanceKey] = ""
+	}
+	return changes, nil
 }
 
 // begin fills in a part that is stored for the first time. Only a new object is known to have no resources.

@@ -14,6 +14,7 @@ import (
 	"github.com/safedelete/safedelete/finalize/internal/keylock"
 	"github.com/safedelete/safedelete/finalize/internal/link"
 	"github.com/safedelete/safedelete/internal/object"
+	"github.com/safedelete/safedelete/pause"
 	"github.com/safedelete/safedelete/retry"
 )
 
@@ -30,7 +31,7 @@ type Hold struct {
 // NewHold adds a hold to the users' engine. With no namespaces, it looks in all at start-up.
 func NewHold(users *engine.Engine, spec engine.Spec, rule link.Rule, namespaces []string) (*Hold, error) {
 	spec.GuardsNoResources, spec.KeepsNoRecord, spec.SpansNamespaces = true, true, rule.AllNamespaces
-	dependencies, err := engine.New(users.Settings, spec)
+	dependencies, err := engine.NewRelated(users, spec)
 	if err != nil {
 		return nil, err
 	}
@@ -55,17 +56,23 @@ func (h *Hold) HeldFor(user client.Object) (finalizer string, key client.ObjectK
 
 // Acquire makes sure that user's dependency is held. A release that follows
 // lists user, and one that came first is undone here.
-func (h *Hold) Acquire(ctx context.Context, user client.Object) error {
+func (h *Hold) Acquire(ctx context.Context, user client.Object) (done func(), _ error) {
 	ref, err := h.link.CheckedParent(user)
 	if err != nil || ref.IsNone() {
-		return err
+		return func() {}, err
 	}
 	unlock, ok := h.locks.TryRLock(ref.Key)
 	if !ok {
-		return retry.Wait(blocker.Soon, h.link.Describe(ref)+" is being released")
+		return nil, retry.Wait(blocker.Soon, h.link.Describe(ref)+" is being released")
 	}
-	defer unlock()
+	if err := h.holdLive(ctx, ref); err != nil {
+		unlock()
+		return nil, err
+	}
+	return unlock, nil
+}
 
+func (h *Hold) holdLive(ctx context.Context, ref link.ParentRef) error {
 	dependency, err := h.link.GetLiveParent(ctx, ref)
 	switch {
 	case errors.Is(err, apistore.ErrGone):
@@ -87,10 +94,13 @@ func (h *Hold) ensureHeld(ctx context.Context, dependency client.Object) error {
 	if err != nil {
 		return err
 	}
+	if state == pause.External { // Its lifetime is someone else's affair, and nothing may be written to it.
+		return nil
+	}
 	if !state.CanCleanUp() { // A missing Cluster is no reason to leave it unprotected.
 		return engine.PausedBy(state).About(h.link.Describe(link.RefTo(dependency))).Err()
 	}
-	return h.dependencies.EnsureFinalizerOnRelated(ctx, dependency).Err()
+	return h.dependencies.EnsureFinalizerOnRelated(ctx, dependency, engine.Family{}).Err()
 }
 
 // isNeededBy reports whether user still needs its dependency. One that only others'

@@ -34,6 +34,9 @@ func (h *Hold) Reconcile(ctx context.Context, req reconcile.Request) (reconcile.
 		return reconcile.Result{}, nil
 	case err != nil:
 		return policy.Result(err)
+	}
+	h.dependencies.Begin(ctx, dependency) // A dependency belongs to no instance.
+	switch {
 	case h.dependencies.HasFinalizer(dependency):
 		return h.releaseIfUnused(ctx, dependency)
 	case object.Deleting(dependency):
@@ -42,7 +45,7 @@ func (h *Hold) Reconcile(ctx context.Context, req reconcile.Request) (reconcile.
 	return h.holdIfUsed(ctx, dependency)
 }
 
-// holdIfUsed holds a dependency that the cache shows an active user of.
+// holdIfUsed holds a dependency that the cache shows an active user of, or a paused one that has its finalizer.
 func (h *Hold) holdIfUsed(ctx context.Context, dependency client.Object) (reconcile.Result, error) {
 	policy := h.dependencies.Settings.Policy
 	users, err := h.link.ListCachedMembers(ctx, link.RefTo(dependency))
@@ -54,13 +57,19 @@ func (h *Hold) holdIfUsed(ctx context.Context, dependency client.Object) (reconc
 	switch {
 	case err != nil:
 		return policy.Result(err)
-	case len(active) > 0:
+	case len(active) > 0, slices.ContainsFunc(paused, h.willCleanUp):
 		err := h.ensureHeld(ctx, dependency)
 		return policy.Result(err)
 	case len(paused) > 0:
 		return reconcile.Result{RequeueAfter: blocker.PausedPoll}, nil
 	}
 	return reconcile.Result{}, nil
+}
+
+// willCleanUp is true of a user that a move or a restore has brought here, paused.
+func (h *Hold) willCleanUp(user client.Object) bool {
+	state := h.users.Pauses.Annotated(user)
+	return h.users.HasFinalizer(user) && state != pause.Moving && state != pause.External
 }
 
 // releaseIfUnused releases a dependency if live lists show no user. The cache is enough to keep it.
@@ -103,7 +112,7 @@ func (h *Hold) keep(ctx context.Context, dependency client.Object, by *engine.En
 		slices.Sort(names)
 		message := "in use by " + by.Spec.Kind.Name() + " " + report.JoinFirst(names, ", ")
 		return h.endPass(ctx, dependency, blocker.Waiting(blocker.ReasonWaiting, message))
-	case by != h.users: // Parents are not watched.
+	case by != h.users: // A parent may hold more dependencies than its record names.
 		return reconcile.Result{RequeueAfter: blocker.PausedPoll}, nil
 	}
 	return reconcile.Result{}, nil
@@ -147,7 +156,17 @@ func (h *Hold) SetupWithManager(mgr manager.Manager, opts controller.Options) er
 		switched := h.link.NamedParent(e.ObjectOld) != h.link.NamedParent(e.ObjectNew)
 		return switched || h.users.Accepts(e.ObjectOld) != h.users.Accepts(e.ObjectNew) || h.isNeededBy(e.ObjectOld) != h.isNeededBy(e.ObjectNew)
 	}}
-	return h.dependencies.NewController(mgr, "hold", opts).
+	b := h.dependencies.NewController(mgr, "hold", opts)
+	if parents := h.users.Parents; parents != nil && parents.Spec.Plan != nil {
+		released := predicate.Funcs{
+			CreateFunc: func(event.CreateEvent) bool { return false },
+			UpdateFunc: func(e event.UpdateEvent) bool {
+				return parents.HasFinalizer(e.ObjectOld) != parents.HasFinalizer(e.ObjectNew)
+			},
+		}
+		b = b.Watches(parents.Spec.Kind.Blank(), handler.EnqueueRequestsFromMapFunc(h.requestDependenciesOfParent), builder.WithPredicates(released))
+	}
+	return b.
 		Watches(metadata, handler.EnqueueRequestsFromMapFunc(h.requestIfHeldOrUsed)).
 		Watches(h.users.Spec.Kind.Blank(), handler.EnqueueRequestsFromMapFunc(h.requestDependency), builder.WithPredicates(useChanged)).
 		WatchesRawSource(h.dependencies.Watches.Rewrites(mgr.GetCache(), metadata)).

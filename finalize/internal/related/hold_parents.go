@@ -2,8 +2,11 @@ package related
 
 import (
 	"context"
+	"slices"
+	"strings"
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/safedelete/safedelete/finalize/internal/annotation"
 	"github.com/safedelete/safedelete/finalize/internal/link"
@@ -26,12 +29,35 @@ func (h *Hold) listParentsThatUse(ctx context.Context, dependency client.Object)
 	}
 	var names []string
 	err := parents.Settings.Store.VisitLive(ctx, parents.Spec.Kind.BlankMetadata(), opts, func(parent client.Object) bool {
-		record, unusable := parents.Records.ReadMetadata(parent)
-		mayUse := unusable != nil || record.Own.Progress[annotation.OwnPlan].IsHeld(h.dependencies.Spec.Finalizer.Current, client.ObjectKeyFromObject(dependency))
-		if mayUse && parents.HasFinalizer(parent) {
+		if h.isUsedByParent(ctx, parent, client.ObjectKeyFromObject(dependency)) {
 			names = append(names, link.RelativeName(client.ObjectKeyFromObject(parent), dependency))
 		}
 		return true
 	})
 	return names, err
+}
+
+func (h *Hold) isUsedByParent(ctx context.Context, parent client.Object, dependency client.ObjectKey) bool {
+	parents, hold := h.users.Parents, h.dependencies.Spec.Finalizer.Current
+	if !parents.HasFinalizer(parent) {
+		return false
+	}
+	record, unusable := parents.Records.ReadMetadata(parent)
+	if unusable != nil || record.Own.Progress[annotation.OwnPlan].IsHeld(hold, dependency) {
+		return true
+	}
+	// While it has members, those hold what is needed now, and an old Secret can go.
+	return record.Own.FirstHolds[hold] == dependency.String() && !parents.HasMembers(ctx, parent)
+}
+
+// requestDependenciesOfParent maps a parent to the dependencies that its record names.
+func (h *Hold) requestDependenciesOfParent(_ context.Context, parent client.Object) (requests []reconcile.Request) {
+	hold := h.dependencies.Spec.Finalizer.Current
+	record, _ := h.users.Parents.Records.ReadMetadata(parent)
+	for _, key := range append(slices.Clone(record.Own.Progress[annotation.OwnPlan].Holds[hold]), record.Own.FirstHolds[hold]) {
+		if namespace, name, found := strings.Cut(key, "/"); found {
+			requests = append(requests, reconcile.Request{NamespacedName: client.ObjectKey{Namespace: namespace, Name: name}})
+		}
+	}
+	return requests
 }

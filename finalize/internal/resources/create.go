@@ -26,7 +26,8 @@ func (s *subject[R]) create(ctx context.Context, account string, overlaps bool) 
 	if failure := s.windows.RecentFailure(clock.Now(ctx), s.stored, s.obj.GetGeneration()); failure != nil {
 		return none, failure
 	}
-	err := s.engine.AcquireHolds(ctx, s.obj)
+	done, err := s.engine.AcquireHolds(ctx, s.obj)
+	done() // The object has its finalizer, so it counts as a user.
 	if err != nil {
 		return none, err
 	}

@@ -2,11 +2,15 @@ package siblings
 
 import (
 	"context"
+	"errors"
+	"slices"
 	"sync"
 
 	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/safedelete/safedelete/finalize/internal/annotation"
+	"github.com/safedelete/safedelete/finalize/internal/apistore"
 	"github.com/safedelete/safedelete/finalize/internal/blocker"
 	"github.com/safedelete/safedelete/finalize/internal/engine"
 	"github.com/safedelete/safedelete/finalize/internal/link"
@@ -23,16 +27,19 @@ func (g *Group) leaveAlone(ctx context.Context, view client.Object) blocker.List
 		return g.Members.Conditions.SaveBlocked(ctx, engine.Snapshot{Obj: view}, waits)
 	}
 	return g.Members.DeletionPass(ctx, view, func(ctx context.Context, remembered *engine.Memory) blocker.List {
-		member, blockers := g.Members.LoadForCleanup(ctx, view)
+		member, blockers := g.Members.LoadForCleanup(ctx, view, remembered)
 		if blockers != nil {
 			return blockers
 		}
 		l := &leaver{departure: newDeparture(g, rosterOf(member.Obj, &remembered.Own), engine.NewSlowCalls(member, remembered))}
 		l.alone = member
 		defer l.end()
-		blockers = runStages(ctx, l.findParent, l.cleanSelf, l.handOver, l.cleanUpUnused, l.release)
+		blockers = runStages(ctx, l.findParent, l.cleanSelf, l.handOver, l.cleanUpUnused, l.bequeath, l.release)
 		if blockers != nil && !blockers.IsGone() && !blockers.IsAgain() {
 			g.restoreParentFinalizer(ctx, member, l.parent)
+		}
+		if member.ParentGone != "" && !object.Deleting(member.Obj) && blockers != nil && blockers[0].Reason == blocker.ReasonNoParent {
+			g.reportOrphan(ctx, member, blockers.Message())
 		}
 		return member.SaveBlockedCondition(ctx, blockers)
 	})
@@ -41,6 +48,8 @@ func (g *Group) leaveAlone(ctx context.Context, view client.Object) blocker.List
 // leaver is the departure of one member.
 type leaver struct {
 	*departure
+	// heirs has, by key, the sibling that the member leaves it to.
+	heirs map[string]client.Object
 	// atEnd has what must be undone after the member's release.
 	atEnd []func()
 }
@@ -62,6 +71,10 @@ func (l *leaver) findParent(ctx context.Context) blocker.List {
 	if !ref.IsNone() {
 		l.parent, blockers = g.loadParent(ctx, ref)
 	}
+	recorded, _ := g.link.RecordedParents(member.Obj)
+	if isWrongLink := !l.parent.exists() && !l.parent.isReplaced() && !recorded.IsNone() && recorded.Key != ref.Key; blockers == nil && isWrongLink && object.Deleting(member.Obj) {
+		l.parent, blockers = g.loadParent(ctx, recorded)
+	}
 	switch {
 	case blockers != nil:
 		return blockers
@@ -69,15 +82,18 @@ func (l *leaver) findParent(ctx context.Context) blocker.List {
 		return blocker.Again("the cache is behind")
 	case ref.IsNone():
 		return nil
-	case !l.parent.exists():
-		if g.Authored.ReleaseOrphans {
-			l.parentGiveUp.SkipAllCause = plan.CauseOrphan
-		}
-		return g.checkMayCleanUpOrphan(ctx, member, l.parent)
+	}
+	member.ParentGone = g.whatBecameOf(l.parent, member.Obj)
+	if !l.parent.exists() {
+		return nil
 	}
 	// The parent's orders count even if it stays: a namespace's deletion may reach the member first.
-	l.parentGiveUp, blockers = g.Parents.GiveUpPolicyOf(ctx, l.parent.live.Obj)
-	return blockers.About(g.link.Describe(ref))
+	l.parentGiveUp, blockers = l.parent.live.GiveUpPolicy(ctx, plan.GiveUpPolicy{})
+	if own, _ := g.Members.OwnGiveUpPolicy(ctx, member.Obj); blockers != nil && own.CauseForAll() != "" { // What holds the parent, it runs no step for.
+		l.parentGiveUp.SkipAllCause = own.CauseForAll()
+		return nil
+	}
+	return blockers.About(g.link.Describe(l.parent.ref))
 }
 
 // cleanSelf needs no lock: a teardown that starts meanwhile repeats idempotent steps.
@@ -93,7 +109,7 @@ func (l *leaver) cleanSelf(ctx context.Context) blocker.List {
 // What no sibling takes is unused, and for that the member needs the parent's lock.
 func (l *leaver) handOver(ctx context.Context) (blockers blocker.List) {
 	g, ref := l.group, l.parent.ref
-	if ref.IsNone() || l.parentGiveUp.SkipAllCause == plan.CauseOrphan {
+	if ref.IsNone() || engine.IsCopy(l.alone.Unusable) { // A copy shares nothing.
 		return nil
 	}
 	decision := g.handovers.begin(ref.Key, client.ObjectKeyFromObject(l.alone.Obj))
@@ -126,6 +142,22 @@ func (l *leaver) handOver(ctx context.Context) (blockers blocker.List) {
 	if l.parent.ref != ref || l.parentGiveUp.CauseForAll() != cleanedUnder.CauseForAll() {
 		return blocker.Again("the parent has changed")
 	}
+	return l.checkNoBequestSince(ctx)
+}
+
+// checkNoBequestSince is for a member with no parent, whose own record alone says what must stay.
+func (l *leaver) checkNoBequestSince(ctx context.Context) blocker.List {
+	if l.parent.exists() {
+		return nil
+	}
+	members := l.group.Members
+	live, err := members.Settings.Store.Reload(ctx, l.alone.Obj)
+	if err != nil {
+		return members.APIErrorOrGone("reading the object", err)
+	}
+	if record, _ := members.RecordOf(ctx, live); !slices.Equal(record.Own.SharedRetained, l.alone.Record.Own.SharedRetained) {
+		return blocker.Again("a retained sibling has left")
+	}
 	return nil
 }
 
@@ -133,31 +165,30 @@ func (l *leaver) handOver(ctx context.Context) (blockers blocker.List) {
 // if a sibling that cannot take one of them over may still be using it.
 func (l *leaver) findUnused(ctx context.Context, decision handover) (sets.Set[string], blocker.List) {
 	g, member := l.group, l.alone.Obj
-	unused := sets.New(g.keysOf(member)...).Insert(wholeParent)
+	unused := sets.New(g.keysUsedBy(member, l.alone.Record)...).Insert(wholeParent)
 	inTheWay := map[string]blocker.List{}
-	err := g.link.VisitLiveMembers(ctx, l.parent.ref, func(sibling client.Object) (keepLooking bool) {
+	l.heirs = map[string]client.Object{}
+	blockers := l.visitSiblings(ctx, func(sibling client.Object) (keepLooking bool) {
 		name := client.ObjectKeyFromObject(sibling)
-		if name == client.ObjectKeyFromObject(member) || !g.mightDependOnShared(sibling) {
+		record, err := g.Members.Records.ReadMetadata(sibling)
+		if errors.As(err, &annotation.CopyError{}) {
 			return true
 		}
-		// A paused sibling may be deleted before it gets the finalizer, and would then clean up nothing.
-		neverCleansUp := !g.Members.HasFinalizer(sibling)
-		for key := range unused.Intersection(sets.New(g.keysOf(sibling)...).Insert(wholeParent)) {
-			if neverCleansUp {
+		for key := range unused.Intersection(sets.New(g.keysUsedBy(sibling, record)...).Insert(wholeParent)) {
+			switch {
+			case !g.Members.HasFinalizer(sibling): // It is paused, and may be deleted before it gets the finalizer.
 				inTheWay[key] = engine.PausedBy(g.Members.Pauses.Annotated(sibling)).About(link.RelativeName(name, member))
-				continue
-			}
-			handedOver := decision.tryHandOver(key, name)
-			if handedOver {
+			case decision.tryHandOver(key, name):
+				l.heirs[key] = sibling
 				unused.Delete(key)
-			} else if inTheWay[key] == nil {
+			case inTheWay[key] == nil:
 				inTheWay[key] = blocker.Again("a sibling is leaving")
 			}
 		}
 		return unused.Len() > 0
 	})
-	if err != nil {
-		return nil, g.Members.APIError("listing the siblings", err)
+	if blockers != nil {
+		return nil, blockers
 	}
 	for _, key := range sets.List(unused) {
 		if inTheWay[key] != nil {
@@ -165,6 +196,53 @@ func (l *leaver) findUnused(ctx context.Context, decision handover) (sets.Set[st
 		}
 	}
 	return unused, nil
+}
+
+// visitSiblings shows live versions, for as long as visit returns true. The cache
+// finds the siblings that the list cannot, since only their records name the parent.
+func (l *leaver) visitSiblings(ctx context.Context, visit func(client.Object) bool) blocker.List {
+	g, seen, keepLooking := l.group, sets.New(client.ObjectKeyFromObject(l.alone.Obj)), true
+	visitOnce := func(sibling client.Object) bool {
+		if name := client.ObjectKeyFromObject(sibling); !seen.Has(name) && g.mightDependOnShared(sibling) {
+			seen.Insert(name)
+			keepLooking = visit(sibling)
+		}
+		return keepLooking
+	}
+	if err := g.link.VisitLiveMembers(ctx, l.parent.ref, visitOnce); err != nil || !keepLooking {
+		return g.listBlockers(err)
+	}
+	relatives, err := g.link.ListCachedRelatives(ctx, l.parent.ref)
+	if err != nil {
+		return g.listBlockers(err)
+	}
+	for _, cached := range relatives {
+		if seen.Has(client.ObjectKeyFromObject(cached)) || !g.mightDependOnShared(cached) || !keepLooking {
+			continue
+		}
+		live, err := g.Members.Settings.Store.Reload(ctx, cached)
+		if errors.Is(err, apistore.ErrGone) {
+			continue
+		}
+		if err != nil {
+			return g.listBlockers(err)
+		}
+		isMember, _, blockers := g.tieTo(ctx, l.parent, live)
+		if blockers != nil {
+			return blockers
+		}
+		if isMember {
+			visitOnce(live)
+		}
+	}
+	return nil
+}
+
+func (g *Group) listBlockers(err error) blocker.List {
+	if err == nil {
+		return nil
+	}
+	return g.Members.APIError("listing the siblings", err)
 }
 
 // cleanUpUnused keeps its memory under the parent, so that a sibling that provisions meanwhile can clear it.

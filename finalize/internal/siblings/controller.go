@@ -50,7 +50,7 @@ func (g *Group) SetupWithManager(mgr manager.Manager, opts controller.Options) e
 		For(parentKind.Blank(), notStatus).
 		Watches(memberKind.Blank(), handler.EnqueueRequestsFromMapFunc(g.link.RequestParent), notStatus).
 		WatchesRawSource(g.Parents.Pauses.Checker.Watch(mgr.GetCache(), g.requestDeletingParents)).
-		WatchesRawSource(g.Parents.Watches.Rewrites(mgr.GetCache(), parentKind.Blank())).
+		WatchesRawSource(g.Parents.Watches.Source(mgr.GetCache())).
 		Complete(g)
 }
 

@@ -2,6 +2,7 @@ package siblings
 
 import (
 	"context"
+	"slices"
 
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -44,18 +45,17 @@ type Spec struct {
 	SharedKeys     func(member client.Object) []string
 	SharedByKey    func(ctx context.Context, parent, member client.Object, key string) (engine.StepsFor, error)
 	SharedByOrphan engine.PlanFunc
-	ReleaseOrphans bool
-	HoldOrphans    bool
 	Parallelism    int
 }
 
 // New gives the members' engine its parents.
 func New(members *engine.Engine, parentSpec engine.Spec, rule link.Rule, authored Spec) (*Group, error) {
 	parentSpec.GuardsNoResources, parentSpec.SpansNamespaces = parentSpec.Plan == nil, rule.AllNamespaces
-	parents, err := engine.New(members.Settings, parentSpec)
+	parents, err := engine.NewRelated(members, parentSpec)
 	if err != nil {
 		return nil, err
 	}
+	rule.Finalizer = members.Spec.Finalizer
 	g := &Group{
 		Members:   members,
 		Parents:   parents,
@@ -65,6 +65,9 @@ func New(members *engine.Engine, parentSpec engine.Spec, rule link.Rule, authore
 		keptLists: memory.NewTable[memberList](listLasts),
 	}
 	members.Parents, members.AddParent = parents, g.addParent
+	members.RelatedKinds = append(members.RelatedKinds, parentSpec.Kind.GVK)
+	parents.RelatedKinds = append(parents.RelatedKinds, members.Spec.Kind.GVK)
+	parents.HasMembers = g.hasCachedMembers
 	members.AlsoForget = g.memory.Forget
 	parents.AlsoForget = func(uid types.UID) {
 		g.memory.Forget(uid)
@@ -93,6 +96,11 @@ func (g *Group) memberSteps(parent client.Object) engine.StepSource {
 func (g *Group) mightDependOnShared(member client.Object) bool {
 	state := g.Members.Pauses.Annotated(member)
 	return g.Members.HasFinalizer(member) || state == pause.Paused || state == pause.Moving
+}
+
+func (g *Group) hasCachedMembers(ctx context.Context, parent client.Object) bool {
+	members, _ := g.link.ListCachedMembers(ctx, link.RefTo(parent))
+	return slices.ContainsFunc(members, func(member client.Object) bool { return g.Members.HasFinalizer(member) && !object.Deleting(member) })
 }
 
 // awaitsTeardown reports whether it is the teardown's job to clean up this parent's members.

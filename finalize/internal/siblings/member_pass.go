@@ -46,6 +46,9 @@ func (g *Group) Around(ctx context.Context, member client.Object) engine.Outcome
 }
 
 func (g *Group) memberPass(ctx context.Context, member client.Object, provision provisionFunc) engine.Outcome {
+	if blockers := g.Members.Begin(ctx, member); blockers != nil {
+		return g.Members.End(ctx, engine.Result{Blockers: blockers})
+	}
 	if object.Deleting(member) {
 		blockers := g.leaveAlone(ctx, member)
 		return g.Members.EndDeletionPass(ctx, member, blockers)
@@ -141,18 +144,32 @@ func (g *Group) ensureBothFinalizers(ctx context.Context, parent, member client.
 	// A member may have been an orphan, and a last member may have begun on the shared steps.
 	g.Members.ForgetCleanup(member.GetUID())
 	g.Parents.ForgetCleanup(parent.GetUID())
-	// Without the member's dependencies, the shared steps might never be able to run.
-	if !g.Parents.HasFinalizer(parent) {
-		if blockers := g.Members.Provisioning(member).SecureDependencies(ctx); blockers != nil {
+	if blockers := g.ensureParentFinalizer(ctx, parent, member); blockers != nil {
+		return blockers
+	}
+	family := engine.Family{Parent: g.Parents.IdentityOf(parent), Keys: g.keysOf(member), Unlinked: g.link.HasLostLink(member)}
+	family.Parent.UID = "" // A move changes it.
+	return g.Members.Provisioning(member).EnsureFinalizer(ctx, family)
+}
+
+// ensureParentFinalizer makes the parent a user of the member's dependencies. The member
+// may go before it has its own finalizer, and the shared steps could then never run.
+func (g *Group) ensureParentFinalizer(ctx context.Context, parent, member client.Object) blocker.List {
+	var family engine.Family
+	if !g.Parents.HasFinalizer(parent) && !g.Members.HasFinalizer(member) {
+		done, blockers := g.Members.Provisioning(member).SecureDependencies(ctx)
+		defer done()
+		if blockers != nil {
 			return blockers
 		}
 	}
-	if blockers := g.Parents.EnsureFinalizerOnRelated(ctx, parent); blockers != nil {
-		return blockers.About(g.link.Describe(link.RefTo(parent)))
+	if !g.Parents.HasFinalizer(parent) && g.Parents.Spec.Plan != nil {
+		family.FirstHolds = map[string]string{}
+		for _, dependency := range g.dependenciesOf(member) {
+			family.FirstHolds[dependency.finalizer] = dependency.key.String()
+		}
 	}
-	family := engine.Family{Parent: g.Parents.IdentityOf(parent), Keys: g.keysOf(member)}
-	family.Parent.UID = "" // A move changes it.
-	return g.Members.Provisioning(member).EnsureFinalizer(ctx, family)
+	return g.Parents.EnsureFinalizerOnRelated(ctx, parent, family).About(g.link.Describe(link.RefTo(parent)))
 }
 
 // checkViewIsCurrent blocks if the cache does not show yet that a member was

@@ -103,7 +103,14 @@ func (d *departure) loadMember(ctx context.Context, m *rosterEntry) (*engine.Sub
 		return nil, g.Members.APIErrorOrGone("reading the object", err)
 	}
 	m.version = obj.GetResourceVersion()
-	if obj.GetUID() != m.id.uid || !g.link.IsMemberOf(obj, d.parent.ref) || !g.mightDependOnShared(obj) {
+	if obj.GetUID() != m.id.uid || !g.mightDependOnShared(obj) {
+		return nil, blocker.Gone()
+	}
+	isMember, doubt, blockers := g.tieTo(ctx, d.parent, obj)
+	if blockers != nil {
+		return nil, blockers
+	}
+	if !isMember {
 		return nil, blocker.Gone()
 	}
 	if g.link.TakesSoleParent(obj) { // Beside another parent, it may be that one's.
@@ -111,7 +118,9 @@ func (d *departure) loadMember(ctx context.Context, m *rosterEntry) (*engine.Sub
 			return nil, g.linkBlockers(err)
 		}
 	}
-	return g.Members.CheckMayCleanUp(ctx, obj, readAt)
+	member, blockers := g.Members.CheckMayCleanUp(ctx, obj, readAt)
+	member.ParentGone = doubt
+	return member, blockers
 }
 
 func (d *departure) memberSpec(m *rosterEntry, member *engine.Subject) engine.CleanupSpec {
@@ -134,9 +143,16 @@ func (d *departure) noteClean(ctx context.Context, m *rosterEntry, c *engine.Cle
 	if own := c.Spec.Subject.OwnWrites; own != nil && c.Engine.Spec.Input.Digest(own.Left) != m.memory.Inputs.Object {
 		m.outcome.ownWrites = own
 	}
-	m.account = c.Engine.AccountIn(c.Spec.Subject.Record)
-	m.keys, m.giveUp = d.group.keysOf(c.Spec.Subject.Obj), c.GiveUp
-	m.isCopy = c.Spec.Subject.Unusable != nil
+	member := c.Spec.Subject
+	m.account, m.giveUp = c.Engine.AccountIn(member.Record), c.GiveUp
+	m.keys, m.sharedRetained = d.group.keysUsedBy(member.Obj, member.Record), member.Record.Own.SharedRetained
+	m.isCopy = engine.IsCopy(member.Unusable)
+	m.isRetained = c.GiveUp.LeavesCloudUntouched() && (d.alone != nil || !d.parentGiveUp.LeavesCloudUntouched() || c.Engine.IsRetained(member.Obj))
+	m.formerParents = nil
+	if len(m.keys) > 0 {
+		recorded, former := d.group.link.RecordedParents(member.Obj)
+		m.formerParents = slices.DeleteFunc(append(former, recorded), func(ref link.ParentRef) bool { return ref.IsNone() || ref.Key == d.parent.ref.Key })
+	}
 	m.dependencies = d.group.dependenciesOf(c.Spec.Subject.Obj)
 	d.mu.Lock()
 	defer d.mu.Unlock()

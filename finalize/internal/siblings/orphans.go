@@ -2,79 +2,94 @@ package siblings
 
 import (
 	"context"
+	"errors"
+	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
-	"github.com/safedelete/safedelete/finalize/internal/annotation"
+	"github.com/safedelete/safedelete/finalize/internal/apistore"
 	"github.com/safedelete/safedelete/finalize/internal/blocker"
 	"github.com/safedelete/safedelete/finalize/internal/engine"
-	"github.com/safedelete/safedelete/finalize/internal/plan"
+	"github.com/safedelete/safedelete/finalize/internal/link"
 	"github.com/safedelete/safedelete/internal/object"
 )
 
-// A member whose parent is gone.
+// A member that has lost its parent. That is no order to destroy anything.
 
 const (
 	orphanedCondition = "Orphaned"
 	reasonParentFound = "ParentFound"
 )
 
-const staleOwner = " has another UID than the owner reference, as after a restore: "
-
-// checkMayCleanUpOrphan blocks unless the parent's absence is proof that the
-// member's resources are no longer wanted. Either way the member says what happens.
-func (g *Group) checkMayCleanUpOrphan(ctx context.Context, member *engine.Subject, parent loadedParent) blocker.List {
-	if object.Deleting(member.Obj) {
-		return g.checkNotCollectedAfterRestore(ctx, member.Obj, parent)
-	}
+// whatBecameOf says why a member that leaves by itself may not have been meant to, or "" if it has.
+func (g *Group) whatBecameOf(parent loadedParent, member client.Object) string {
 	name := g.link.Describe(parent.ref)
-	var held string
+	// The garbage collector deletes a member for its stale owner reference. One that really
+	// belonged to an earlier parent is older than the present one, and a restored one is not.
+	created := member.GetCreationTimestamp().Time
+	mayBeRestored := parent.isReplaced() && !created.IsZero() && !created.Before(parent.successor.GetCreationTimestamp().Time)
 	switch {
-	case parent.isReplaced():
-		held = name + staleOwner + "to keep the resources, correct the reference; to delete them, remove it and delete this object"
-	case g.Authored.HoldOrphans:
-		held = name + " is gone: restore it or correct the link to keep the resources, or delete this object"
+	case parent.isReplaced() && (mayBeRestored || !object.Deleting(member)):
+		return name + " has another UID than the owner reference, as after a restore; correct the reference if you can"
+	case object.Deleting(member):
+		return ""
+	case parent.exists():
+		return name + " is being deleted without its members' finalizer, and nobody has deleted this object"
 	}
-	if held != "" {
-		g.reportOrphan(ctx, member, held)
-		return blocker.WaitingFor(blocker.PausedPoll, blocker.ReasonNoParent, held)
-	}
-	if !g.Authored.ReleaseOrphans {
-		g.reportOrphan(ctx, member, name+" is gone, so this object's resources are being deleted")
-	}
-	return nil
+	return name + " is gone, or the link to it is wrong, and nobody has deleted this object"
 }
 
-// checkNotCollectedAfterRestore blocks for a member that the garbage collector may have
-// deleted only for its stale owner reference. A member that really belonged
-// to an earlier parent is older than the present one. A restored one is not.
-func (g *Group) checkNotCollectedAfterRestore(ctx context.Context, member client.Object, parent loadedParent) blocker.List {
-	created := member.GetCreationTimestamp().Time
-	if !parent.isReplaced() || created.IsZero() || created.Before(parent.successor.GetCreationTimestamp().Time) {
-		return nil
+// tieTo reports whether an object is a member of a parent. If only its record says so, doubt may say why that is not enough.
+func (g *Group) tieTo(ctx context.Context, parent loadedParent, obj client.Object) (isMember bool, doubt string, _ blocker.List) {
+	if g.link.IsMemberOf(obj, parent.ref) {
+		return true, g.whyDisowned(ctx, parent, obj), nil
 	}
-	giveUp, blockers := g.Members.GiveUpPolicyOf(ctx, member)
-	if blockers != nil || g.Authored.ReleaseOrphans || giveUp.LeavesCloudUntouched() || giveUp.AnyStepCause == plan.CauseAbandon {
-		return blockers
+	recorded, _ := g.link.RecordedParents(obj)
+	linked, err := g.link.CheckedParent(obj)
+	if recorded.Key != parent.ref.Key || linked.Key == parent.ref.Key {
+		return false, "", nil
 	}
-	remedy := "to keep the resources, annotate this object with " + annotation.DeletionPolicyKey + "=retain; to delete them, remove the reference"
-	return blocker.Waiting(blocker.ReasonNoParent, g.link.Describe(parent.ref)+staleOwner+remedy)
+	if err == nil {
+		_, err = g.link.GetLiveParent(ctx, linked)
+	}
+	switch {
+	case err == nil, errors.Is(err, link.ErrParentReplaced): // A valid link beats the record.
+		return false, "", nil
+	case !errors.Is(err, apistore.ErrGone):
+		return false, "", g.linkBlockers(err)
+	case object.Deleting(obj):
+		return true, "", nil
+	}
+	return true, "it was a member, and now names " + g.link.Describe(linked) + ", which does not exist", nil
+}
+
+// whyDisowned tells a delete with --cascade=orphan, which asks to keep the members, from a restore
+// or a replace. Those drop owner references too, but the member notes that while its parent stays.
+func (g *Group) whyDisowned(ctx context.Context, parent loadedParent, member client.Object) string {
+	if object.Deleting(member) || !g.link.IsByOwner() || !parent.exists() {
+		return ""
+	}
+	isDisowned := slices.Contains(parent.live.Obj.GetFinalizers(), metav1.FinalizerOrphanDependents)
+	if g.link.HasLostLink(member) {
+		record, _ := g.Members.RecordOf(ctx, member)
+		isDisowned = !record.Own.Unlinked && !record.Outdated
+	}
+	if isDisowned {
+		return "it loses its owner reference along with its parent, as in a delete with --cascade=orphan"
+	}
+	return ""
 }
 
 // reportOrphan leaves a condition and, if the message is new, a Warning.
 func (g *Group) reportOrphan(ctx context.Context, member *engine.Subject, message string) {
 	g.Members.Reporter.Warn(ctx, member.Obj, blocker.ReasonNoParent, message)
-	stored, err := g.Members.Conditions.WriteOne(ctx, member.Obj, metav1.Condition{
+	_, err := g.Members.Conditions.WriteOne(ctx, member.Obj, metav1.Condition{
 		Type: orphanedCondition, Status: metav1.ConditionTrue, Reason: blocker.ReasonNoParent, Message: message,
 	})
 	if err != nil {
 		log.FromContext(ctx).Error(err, "Cannot save the conditions")
-	}
-	if stored != nil {
-		member.NoteWritten(stored)
 	}
 }
 
@@ -88,14 +103,4 @@ func (g *Group) clearOrphaned(ctx context.Context, member client.Object) blocker
 		return g.Members.APIErrorOrGone("saving the Orphaned condition", err)
 	}
 	return blocker.Again("the parent is back")
-}
-
-// sharedLeftBehind names what the last member of a parent that is gone cannot clean up.
-func (g *Group) sharedLeftBehind(parent loadedParent, keys sets.Set[string]) []plan.AbandonedStep {
-	hasNoPlan := g.Parents.Spec.Plan != nil && (parent.isReplaced() || g.Authored.SharedByOrphan == nil)
-	leavesKeyed := parent.isReplaced() && keys.Clone().Delete(wholeParent).Len() > 0
-	if parent.exists() || !leavesKeyed && (!hasNoPlan || !keys.Has(wholeParent)) {
-		return nil
-	}
-	return []plan.AbandonedStep{{Step: "shared resources", Cause: plan.CauseOrphan}}
 }

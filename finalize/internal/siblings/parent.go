@@ -11,6 +11,7 @@ import (
 	"github.com/safedelete/safedelete/finalize/internal/blocker"
 	"github.com/safedelete/safedelete/finalize/internal/engine"
 	"github.com/safedelete/safedelete/finalize/internal/link"
+	"github.com/safedelete/safedelete/finalize/internal/plan"
 	"github.com/safedelete/safedelete/internal/clock"
 	"github.com/safedelete/safedelete/internal/object"
 )
@@ -76,7 +77,7 @@ func (g *Group) addParent(ctx context.Context, spec *engine.CleanupSpec) blocker
 		return blocker.Waiting(blocker.ReasonNoParent, g.link.Describe(ref)+" is gone or being deleted, so nothing is deleted")
 	}
 	spec.Parent, spec.Steps = parent.live, g.memberSteps(parent.live.Obj)
-	spec.Inherited, blockers = g.Parents.GiveUpPolicyOf(ctx, parent.live.Obj)
+	spec.Inherited, blockers = parent.live.GiveUpPolicy(ctx, plan.GiveUpPolicy{})
 	return blockers.About(g.link.Describe(ref))
 }
 
@@ -85,7 +86,7 @@ func (g *Group) restoreParentFinalizer(ctx context.Context, member *engine.Subje
 	if !parent.stays() || g.Parents.HasFinalizer(parent.live.Obj) || member.StoppedBy() != nil || parent.live.StoppedBy() != nil {
 		return
 	}
-	if blockers := g.Parents.EnsureFinalizerOnRelated(ctx, parent.live.Obj); blockers != nil {
+	if blockers := g.Parents.EnsureFinalizerOnRelated(ctx, parent.live.Obj, engine.Family{}); blockers != nil {
 		log.FromContext(ctx).Error(blockers.Err(), "Cannot put the parent's finalizer back")
 	}
 }

@@ -16,9 +16,9 @@ import (
 // release lets the members go before the parent: while the parent has the finalizer, a teardown can finish the job.
 func (d *departure) release(ctx context.Context) blocker.List {
 	if !d.unused.Has(wholeParent) || !d.parent.exists() || !d.group.Parents.HasFinalizer(d.parent.live.Obj) {
-		return d.releaseMembers(ctx)
+		return runStages(ctx, d.noteRetained, d.releaseMembers)
 	}
-	return runStages(ctx, d.keepDependencies, d.releaseMembers, d.releaseParent)
+	return runStages(ctx, d.noteRetained, d.keepDependencies, d.releaseMembers, d.releaseParent)
 }
 
 // keepDependencies makes the parent a user of its members' dependencies. The
@@ -28,7 +28,7 @@ func (d *departure) keepDependencies(ctx context.Context) blocker.List {
 	for _, m := range d.roster.where(isToBeReleased) {
 		held = append(held, m.dependencies...)
 	}
-	if len(held) == 0 || d.group.Parents.Spec.Plan == nil {
+	if len(held) == 0 || d.group.Parents.Spec.Plan == nil || d.parent.live.Unusable != nil {
 		return nil
 	}
 	_, blockers := d.parent.live.EditProgress(ctx, annotation.OwnPlan, func(progress *annotation.Progress) {

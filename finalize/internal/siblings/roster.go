@@ -11,6 +11,7 @@ import (
 
 	"github.com/safedelete/safedelete/finalize/internal/blocker"
 	"github.com/safedelete/safedelete/finalize/internal/engine"
+	"github.com/safedelete/safedelete/finalize/internal/link"
 	"github.com/safedelete/safedelete/finalize/internal/plan"
 )
 
@@ -68,8 +69,13 @@ type rosterEntry struct {
 	version string
 	// account is the one that it has recorded, if that can be checked.
 	account string
-	// keys are those of SharedKeys.
-	keys []string
+	// keys are those that it has used, and formerParents those under which it has.
+	keys          []string
+	formerParents []link.ParentRef
+	// isRetained says that its resources stay, other than by an order on a parent that goes too.
+	isRetained bool
+	// sharedRetained is what a retained sibling has left it.
+	sharedRetained []string
 	// giveUp includes what the member inherits from its parent.
 	giveUp plan.GiveUpPolicy
 	// isCopy says that it has another object's record.
@@ -176,3 +182,6 @@ func (r *roster) canBeKept() bool {
 func isPending(m *rosterEntry) bool { return m.stage == memberPending }
 
 func isToBeReleased(m *rosterEntry) bool { return m.stage != memberOut }
+
+// isUser leaves out a copy, which has never used what its original shares.
+func isUser(m *rosterEntry) bool { return isToBeReleased(m) && !m.isCopy }

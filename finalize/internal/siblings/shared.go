@@ -14,45 +14,69 @@ import (
 	"github.com/safedelete/safedelete/finalize/internal/blocker"
 	"github.com/safedelete/safedelete/finalize/internal/engine"
 	"github.com/safedelete/safedelete/finalize/internal/plan"
+	"github.com/safedelete/safedelete/internal/report"
+	"github.com/safedelete/safedelete/pause"
 )
 
 // The stage of a departure that removes what has no user left.
 
-// giveUpForShared decides how far the cleanup of a shared resource may give up, from its last
-// users, in the order of usersOf. To be retained, it needs every user to be retained. To go
-// past a blocked step, it needs every user to be retained or to give up.
-func giveUpForShared(users []*rosterEntry) plan.GiveUpPolicy {
-	if len(users) == 0 {
-		return plan.GiveUpPolicy{}
+// giveUpForShared decides how far the cleanup of a shared resource may give up. It stays if
+// any of its users was retained, and goes past a blocked step only if each of the last ones does.
+func giveUpForShared(users []*rosterEntry, wasRetained bool) plan.GiveUpPolicy {
+	var giveUp plan.GiveUpPolicy
+	if wasRetained {
+		giveUp.SkipAllCause = plan.CauseRetain
 	}
-	giveUp := users[0].giveUp.WithoutNamedSteps()
-	for _, user := range users {
-		if user.giveUp.SkipAllCause == "" {
-			giveUp.SkipAllCause = ""
-		}
-		if user.giveUp.CauseForAll() == "" {
-			giveUp.AnyStepCause = ""
+	for i, user := range users {
+		giveUp.SkipAllCause = cmp.Or(user.giveUp.SkipAllCause, giveUp.SkipAllCause)
+		giveUp.Destroy = giveUp.Destroy || user.giveUp.Destroy
+		if i == 0 || giveUp.AnyStepCause != "" {
+			giveUp.AnyStepCause = user.giveUp.AnyStepCause
 		}
 	}
 	return giveUp
 }
 
 // cleanUpShared removes the resources of each unused key, and then those of the whole parent.
-func (d *departure) cleanUpShared(ctx context.Context) blocker.List {
-	if d.alone != nil {
-		d.leaveBehind(d.roster.where(isToBeReleased)[0], d.group.sharedLeftBehind(d.parent, d.unused))
+func (d *departure) cleanUpShared(ctx context.Context) (blockers blocker.List) {
+	keys := d.unused.Clone().Delete(wholeParent)
+	if keys.Len() > 0 {
+		elsewhere, blockers := d.keysUsedElsewhere(ctx)
+		if blockers != nil {
+			return blockers
+		}
+		keys = keys.Difference(elsewhere)
 	}
-	if d.parent.isReplaced() { // Resources that go by the parent's name would now be its successor's.
-		return nil
+	// Resources that go by the parent's name would now be its successor's.
+	if d.parent.isReplaced() && keys.Len() > 0 {
+		return d.holdForUnplanned(sets.List(keys))
 	}
-	var blockers blocker.List
-	for _, key := range sets.List(d.unused.Clone().Delete(wholeParent)) {
+	for _, key := range sets.List(keys) {
 		blockers = append(blockers, d.cleanUpKey(ctx, key).About(key)...)
 	}
-	if blockers == nil && d.unused.Has(wholeParent) {
-		blockers = d.cleanUpWhole(ctx)
+	hasNoPlan := d.parent.isReplaced() || !d.parent.exists() && d.group.Authored.SharedByOrphan == nil
+	switch {
+	case blockers != nil || !d.unused.Has(wholeParent):
+		return blockers
+	case hasNoPlan && d.group.Parents.Spec.Plan != nil:
+		return d.holdForUnplanned([]string{wholeParent})
+	case hasNoPlan:
+		return nil
 	}
-	return blockers
+	return d.cleanUpWhole(ctx)
+}
+
+// holdForUnplanned is for the last member of a parent that is gone, without which the shared resources cannot be planned.
+func (d *departure) holdForUnplanned(keys []string) blocker.List {
+	users := d.usersOf(wholeParent)
+	if cause := giveUpForShared(users, d.retainedKeys().HasAll(keys...)).CauseForAll(); cause != "" {
+		d.leaveBehind(users[0], []plan.AbandonedStep{{Step: "shared resources", Cause: cause}})
+		return nil
+	}
+	what := strings.TrimSpace("the shared resources " + report.JoinFirst(keys, ", "))
+	return blocker.WaitingFor(blocker.PausedPoll, blocker.ReasonNoParent, fmt.Sprintf(
+		"this is the last member of %s, which is gone, and without which %s cannot be deleted. Restore it; or delete them by hand, and run: %s",
+		d.group.link.Describe(d.parent.ref), what, annotation.Command(d.group.Members.IdentityOf(d.alone.Obj), annotation.DeletionPolicyKey, "retain")))
 }
 
 func (d *departure) leaveBehind(reporter *rosterEntry, abandoned []plan.AbandonedStep) {
@@ -73,7 +97,7 @@ func (d *departure) cleanUpKey(ctx context.Context, key string) blocker.List {
 	}
 	d.remembered.keyed[key] = cmp.Or(d.remembered.keyed[key], &engine.CleanupMemory{})
 
-	c, blockers := d.runShared(ctx, users, engine.CleanupSpec{
+	c, blockers := d.runShared(ctx, key, engine.CleanupSpec{
 		Subject: user,
 		Parent:  d.parent.live,
 		Memory:  d.remembered.keyed[key],
@@ -105,13 +129,13 @@ func (d *departure) cleanUpWhole(ctx context.Context) (blockers blocker.List) {
 		spec.Users, blockers = d.oneUserOfEachAccount(ctx, users)
 	}
 	if blockers == nil {
-		blockers = d.checkNoUserIsACopy(users)
+		blockers = d.checkParentIsNoCopy()
 	}
 	if blockers != nil {
 		return blockers
 	}
 
-	d.shared, blockers = d.runShared(ctx, users, spec)
+	d.shared, blockers = d.runShared(ctx, wholeParent, spec)
 	if blockers == nil && d.alone != nil { // The parent stays, and its release may fail.
 		d.leaveBehind(users[0], d.shared.Abandoned)
 	}
@@ -130,11 +154,12 @@ func (d *departure) parentSpec() engine.CleanupSpec {
 }
 
 // runShared adds to spec what every shared plan has, and runs it.
-func (d *departure) runShared(ctx context.Context, users []*rosterEntry, spec engine.CleanupSpec) (*engine.Cleanup, blocker.List) {
-	spec.Inherited = d.parentGiveUp.Inherit(giveUpForShared(users))
+func (d *departure) runShared(ctx context.Context, key string, spec engine.CleanupSpec) (*engine.Cleanup, blocker.List) {
+	users := d.usersOf(key)
+	spec.Inherited = d.parentGiveUp.Inherit(giveUpForShared(users, d.retainedKeys().Has(key)))
 	spec.Quota, spec.Slow = commonQuota(users), d.slow
 	if d.alone == nil {
-		spec.BeforeDelete = d.checkNoMemberIsPaused
+		spec.BeforeDelete = d.checkNoMemberObjects
 	}
 	c, blockers := engine.RunCleanup(ctx, spec)
 	if blockers.HasWait() || c != nil && c.SawResource {
@@ -146,15 +171,9 @@ func (d *departure) runShared(ctx context.Context, users []*rosterEntry, spec en
 	return c, blockers
 }
 
-// usersOf returns the leaving members that use a key, sorted so that those without retain or abandon come first.
+// usersOf returns the leaving members that use a key.
 func (d *departure) usersOf(key string) []*rosterEntry {
-	users := d.roster.where(func(m *rosterEntry) bool {
-		return isToBeReleased(m) && (key == wholeParent || slices.Contains(m.keys, key))
-	})
-	slices.SortStableFunc(users, func(a, b *rosterEntry) int {
-		return cmp.Or(strings.Compare(a.giveUp.SkipAllCause, b.giveUp.SkipAllCause), strings.Compare(a.giveUp.AnyStepCause, b.giveUp.AnyStepCause))
-	})
-	return users
+	return d.roster.where(func(m *rosterEntry) bool { return isUser(m) && (key == wholeParent || slices.Contains(m.keys, key)) })
 }
 
 // commonQuota returns "" unless all the users have one quota.
@@ -188,23 +207,29 @@ func (d *departure) oneUserOfEachAccount(ctx context.Context, users []*rosterEnt
 	return chosen, nil
 }
 
-// checkNoUserIsACopy blocks if the parent may have been restored with its members, from a backup in which it had no record yet.
-func (d *departure) checkNoUserIsACopy(users []*rosterEntry) blocker.List {
-	i := slices.IndexFunc(users, func(m *rosterEntry) bool { return m.isCopy })
-	if i < 0 || d.alone != nil || d.group.Parents.Spec.Plan == nil || d.parentGiveUp.LeavesCloudUntouched() {
+// checkParentIsNoCopy blocks if the parent has no record to tell by, and may have been restored with its members.
+func (d *departure) checkParentIsNoCopy() blocker.List {
+	copies := d.roster.where(func(m *rosterEntry) bool { return m.isCopy })
+	if len(copies) == 0 || d.alone != nil || d.parent.live.Record.Found || d.group.Parents.Spec.Plan == nil || d.parentGiveUp.LeavesCloudUntouched() {
 		return nil
 	}
 	return blocker.Invalid(blocker.ReasonInvalidValue, fmt.Errorf(
 		"the member %s is a copy, so the shared resources may be its original's: to leave them, run: %s",
-		d.nameOf(users[i]), annotation.Command(d.group.Parents.IdentityOf(d.parent.live.Obj), annotation.DeletionPolicyKey, "retain")))
+		d.nameOf(copies[0]), annotation.Command(d.group.Parents.IdentityOf(d.parent.live.Obj), annotation.DeletionPolicyKey, "retain")))
 }
 
-// checkNoMemberIsPaused looks in the cache, before each Delete of a shared step.
-func (d *departure) checkNoMemberIsPaused(ctx context.Context) blocker.List {
-	cached, _ := d.group.link.ListCachedMembers(ctx, d.parent.ref)
+// checkNoMemberObjects looks in the cache for a pause or a new retain, before each Delete of a shared step.
+func (d *departure) checkNoMemberObjects(ctx context.Context) blocker.List {
+	g := d.group
+	cached, _ := g.link.ListCachedMembers(ctx, d.parent.ref)
 	for _, obj := range cached {
-		if d.group.mightDependOnShared(obj) && d.group.Members.Pauses.SeemsPaused(ctx, obj) {
-			return blocker.Again("a member has been paused") // The next pass names it.
+		m := d.roster.members[client.ObjectKeyFromObject(obj)]
+		wasRetained := m != nil && m.giveUp.LeavesCloudUntouched()
+		if !g.mightDependOnShared(obj) || wasRetained && g.Members.Pauses.Annotated(obj) == pause.External {
+			continue
+		}
+		if g.Members.Pauses.SeemsPaused(ctx, obj) || g.Members.IsRetained(obj) && !wasRetained {
+			return blocker.Again("a member has been paused or retained") // The next pass names it.
 		}
 	}
 	return nil

@@ -31,14 +31,24 @@ func (g *Group) TeardownFirst(ctx context.Context, parent client.Object) engine.
 
 func (g *Group) parentPass(ctx context.Context, parent client.Object) engine.Outcome {
 	parents := g.Parents
+	parents.Begin(ctx, parent) // Only members belong to an instance.
 	switch {
 	case !object.Deleting(parent):
-		return parents.End(ctx, engine.Result{Goal: engine.LetCallerProceed})
+		return parents.End(ctx, engine.Result{Goal: engine.LetCallerProceed, Blockers: g.attendTo(ctx, parent)})
 	case !parents.HasFinalizer(parent):
 		return parents.End(ctx, engine.Result{Goal: engine.ReleaseObject})
 	}
 	blockers := g.tearDown(ctx, parent)
 	return parents.EndDeletionPass(ctx, parent, blockers)
+}
+
+// attendTo keeps the finalizer and the record of a parent that stays, which no member may be left to do.
+func (g *Group) attendTo(ctx context.Context, parent client.Object) blocker.List {
+	if record, _ := g.Parents.RecordOf(ctx, parent); !g.Parents.HasFinalizer(parent) && (record.Own.Revision == 0 || record.Own.Released) {
+		return nil
+	}
+	state, _ := g.Parents.Pauses.Checker.Check(ctx, parent) // An unknown state allows no write.
+	return g.Parents.Attend(ctx, parent, state)
 }
 
 // teardown is one pass over a deleting parent, under its lock.
@@ -49,14 +59,12 @@ type teardown struct {
 
 // tearDown is the whole pass. It returns nil once the parent is released.
 func (g *Group) tearDown(ctx context.Context, view client.Object) blocker.List {
-	unlock, ok := g.locks.TryLock(client.ObjectKeyFromObject(view))
-	if !ok {
-		busy := blocker.WaitingFor(blocker.Soon, blocker.ReasonWaiting, "waiting for the pass of a member to end")
-		return g.Parents.Conditions.SaveBlocked(ctx, engine.Snapshot{Obj: view}, busy)
-	}
-	defer unlock()
-
 	return g.Parents.DeletionPass(ctx, view, func(ctx context.Context, parentMemory *engine.Memory) blocker.List {
+		unlock, ok := g.locks.TryLock(client.ObjectKeyFromObject(view))
+		if !ok {
+			return g.waitForAMember(ctx, view, parentMemory)
+		}
+		defer unlock()
 		return g.withFamilyMemory(ctx, view, func(remembered *familyMemory) blocker.List {
 			if remembered.roster == nil || !remembered.roster.canBeKept() {
 				remembered.roster = newRoster()
@@ -72,8 +80,17 @@ func (g *Group) tearDown(ctx context.Context, view client.Object) blocker.List {
 	})
 }
 
+// waitForAMember says so only once the cleanup has begun, since that is what a later process takes the condition for.
+func (g *Group) waitForAMember(ctx context.Context, view client.Object, parentMemory *engine.Memory) blocker.List {
+	const message = "waiting for the pass of a member to end"
+	if !g.Parents.IsClearedOfUninstall(ctx, view, parentMemory) {
+		return blocker.Again(message)
+	}
+	return g.Parents.Conditions.SaveBlocked(ctx, engine.Snapshot{Obj: view}, blocker.WaitingFor(blocker.Soon, blocker.ReasonWaiting, message))
+}
+
 func (t *teardown) loadParent(ctx context.Context, view client.Object) blocker.List {
-	parent, blockers := t.group.Parents.LoadForCleanup(ctx, view)
+	parent, blockers := t.group.Parents.LoadForCleanup(ctx, view, t.parentMemory)
 	if parent != nil {
 		t.parent = loadedParent{ref: link.RefTo(parent.Obj), live: parent}
 		t.slow = engine.NewSlowCalls(parent, t.parentMemory)
@@ -154,7 +171,7 @@ func (t *teardown) refreshRoster(ctx context.Context) blocker.List {
 // A cache that fails or lags costs time: each member is read live before its release.
 func (t *teardown) addWhatTheCacheShows(ctx context.Context) {
 	members := t.group.Members
-	cached, _ := t.group.link.ListCachedMembers(ctx, link.RefTo(t.parent.live.Obj))
+	cached, _ := t.group.link.ListCachedRelatives(ctx, t.parent.ref)
 	for _, obj := range cached {
 		id := idOf(obj)
 		m := t.roster.members[id.key]
@@ -162,7 +179,8 @@ func (t *teardown) addWhatTheCacheShows(ctx context.Context) {
 			t.roster.add(id)
 			continue
 		}
-		if m.id != id || !t.group.mightDependOnShared(obj) {
+		hasLeft := m.stage == memberOut && obj.GetResourceVersion() == m.version // For another parent.
+		if m.id != id || hasLeft || !t.group.mightDependOnShared(obj) {
 			continue
 		}
 		changed := obj.GetResourceVersion() != m.version && !t.isCovered(m, obj)
@@ -183,7 +201,7 @@ func (t *teardown) markAllUnused(ctx context.Context) blocker.List {
 
 func (t *teardown) keysOfMembers() sets.Set[string] {
 	keys := sets.New[string]()
-	for _, m := range t.roster.where(isToBeReleased) {
+	for _, m := range t.roster.where(isUser) {
 		keys.Insert(m.keys...)
 	}
 	return keys
@@ -191,7 +209,7 @@ func (t *teardown) keysOfMembers() sets.Set[string] {
 
 // checkInheritanceHolds blocks if the members were cleaned under another spec or policy than the parent has now.
 func (t *teardown) checkInheritanceHolds(ctx context.Context, parent client.Object) blocker.List {
-	giveUp, blockers := t.group.Parents.GiveUpPolicyOf(ctx, parent)
+	giveUp, blockers := t.group.Parents.OwnGiveUpPolicy(ctx, parent)
 	if blockers != nil {
 		return blockers
 	}
@@ -199,7 +217,7 @@ func (t *teardown) checkInheritanceHolds(ctx context.Context, parent client.Obje
 	if giveUp.CauseForAll() != t.parentGiveUp.CauseForAll() {
 		return changed
 	}
-	if t.inheritanceFrom(parent, giveUp) != t.roster.inherited {
+	if t.inheritanceFrom(parent, t.parentGiveUp) != t.roster.inherited {
 		return t.shared.CountLoss(ctx, parent, changed)
 	}
 	return nil

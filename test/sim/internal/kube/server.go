@@ -57,6 +57,8 @@ type Server struct {
 	api      client.Client
 	stored   map[Key]client.Object
 	watchers []func(Change)
+	// uninstalled is the kind whose CRD is being deleted, if one's is.
+	uninstalled string
 }
 
 // NewServer returns an empty server, with its garbage collector running.

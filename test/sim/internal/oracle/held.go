@@ -33,6 +33,11 @@ func (o *Oracle) Held(server *kube.Server) []client.Object {
 	return held
 }
 
+// Saying returns those of them whose last words have the given ones.
+func (o *Oracle) Saying(server *kube.Server, words string) []client.Object {
+	return slices.DeleteFunc(o.Held(server), func(obj client.Object) bool { return !strings.Contains(o.instances[obj.GetUID()].says, words) })
+}
+
 func (o *Oracle) held() []*instance {
 	return slices.DeleteFunc(slices.Clone(o.inOrder), func(i *instance) bool { return !i.isGuarded() || !i.isDeleting() })
 }

@@ -61,6 +61,11 @@ func (o *Oracle) Down(sameServer bool) (up func()) {
 	}
 }
 
+// MustHaveSeen reports whether the controller must have noticed a Cluster's pause that began at t. Only Watch tells it of one.
+func (o *Oracle) MustHaveSeen(t time.Time) bool {
+	return o.hasAttendedSince(t) && !o.stage.Has(trait.NoWatch)
+}
+
 // Lost notes that a server no longer exists.
 func (o *Oracle) Lost(server *kube.Server) {
 	for _, i := range o.inOrder {

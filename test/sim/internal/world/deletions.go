@@ -97,6 +97,7 @@ func (w *world) deleteCRD() {
 	kind := stage.Pick(w.Stage, "CRD", kinds...)
 	w.Note("an uninstall deletes the CRD of the kind " + kind)
 	w.terminating[kind] = true
+	w.site.Uninstall(kind)
 	w.obstruct("the uninstall", oracle.Obstacle{Words: []string{"CRD", "CustomResourceDefinition"}}, func() {
 		for _, obj := range w.site.List("Network", "Machine") {
 			w.annotate(obj, oracle.PolicyKey, "retain")

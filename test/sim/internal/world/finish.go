@@ -93,6 +93,23 @@ func (w *world) sideEffects() []obstacle {
 	}
 	byHand("what the plan leaves out", w.oracle.Unplanned(), "is still there")
 	byHand("what may be a stranger's", w.oracle.Doubtful(), "nothing shows whether")
+	byOrder := func(label, words, policy string) {
+		obstacles = append(obstacles, obstacle{Obstacle: oracle.Obstacle{Words: []string{words}}, label: label, remove: func() {
+			for _, obj := range w.oracle.Saying(w.site.Server, words) {
+				w.annotate(obj, oracle.PolicyKey, policy)
+			}
+		}})
+	}
+	isSaid := func(words string) bool { return len(w.oracle.Saying(w.site.Server, words)) > 0 }
+	if words := "last member"; isSaid(words) && w.site.Get(parentKey) == nil && !w.Has(trait.OrphanPlan) {
+		byOrder("the missing parent", words, "retain")
+	}
+	if words := "vanished while it was paused"; isSaid(words) && w.site.Get(clusterKey) == nil && (w.Has(trait.ClusterPause) || w.Has(trait.Move)) {
+		byOrder("the Cluster that went while it was paused, or just after", words, "destroy")
+	}
+	if words := "cascade=orphan"; isSaid(words) && w.Has(trait.ReplaceOwners) {
+		byOrder("the owner reference that went just before the parent", words, "destroy")
+	}
 	if w.site.Get(secretKey) == nil && !w.Has(trait.Hold) {
 		obstacles = append(obstacles, obstacle{Obstacle: oracle.Obstacle{Words: []string{"secret"}}, label: "the missing Secret", remove: func() {
 			w.createSecret(cloud.HomeAccount)

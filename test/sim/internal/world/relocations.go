@@ -35,11 +35,13 @@ func (w *world) move() {
 	w.Note("clusterctl pauses the Cluster")
 	wasPaused := kube.Content(source.Get(clusterKey)).Spec.Paused
 	source.Edit(clusterKey, func(c client.Object) { kube.Content(c).Spec.Paused = true })
+	pausedAt := time.Now()
 	if w.Has(trait.LeftBehind) { // Only a pause that the controller has seen can tell it of the move.
 		w.Sleep(21 * time.Minute)
 	}
 	w.Sleep(w.Duration("discovery", time.Second, 5*time.Second))
 
+	isSeen := w.oracle.MustHaveSeen(pausedAt)
 	up := w.oracle.Down(false)
 	objects := slices.DeleteFunc(source.List(allKinds...), isCopyElsewhere)
 	for _, obj := range objects {
@@ -49,7 +51,7 @@ func (w *world) move() {
 	}
 	for i, obj := range slices.Backward(objects) {
 		w.Sleep(w.Duration("removes one", time.Millisecond, 100*time.Millisecond))
-		if i == len(objects)-1 && w.Use(trait.LeftBehind) {
+		if i == len(objects)-1 && isSeen && w.Use(trait.LeftBehind) {
 			w.leaveBehind(source, obj)
 		} else if kube.KindOf(obj) != "Secret" { // Other clusters may use it.
 			w.deleteForMove(source, kube.KeyOf(obj))

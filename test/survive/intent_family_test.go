@@ -1,0 +1,326 @@
+package survive_test
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/safedelete/safedelete/finalize"
+	"github.com/safedelete/safedelete/internal/object"
+	"github.com/safedelete/safedelete/internal/testcloud"
+	"github.com/safedelete/safedelete/internal/testenv"
+	"github.com/safedelete/safedelete/internal/testkind"
+)
+
+func (f *family) linkByLabel() {
+	f.config.Label = parentLabel
+	f.start()
+}
+
+func (f *family) relabel(member *widget, parentName string) {
+	f.Merge(member, fmt.Sprintf(`{"metadata":{"labels":{%q:%q}}}`, parentLabel, parentName))
+}
+
+// shareDomains makes each member use the domain that its spec.value names.
+func (f *family) shareDomains(domains ...string) {
+	f.cloud.Add(domains...)
+	f.config.SharedKeys = func(member *widget) []string { return []string{member.Spec.Value} }
+	f.config.SharedByKey = func(_ context.Context, _ *parent, _ *widget, domain string) ([]finalize.Step, error) {
+		return []finalize.Step{f.cloud.Step("domain", domain)}, nil
+	}
+	f.start()
+}
+
+func (f *family) use(member *widget, domain string) *widget {
+	f.T.Helper()
+	f.Merge(member, fmt.Sprintf(`{"spec":{"value":%q}}`, domain))
+	testenv.Equal(f.T, "the reason", "", f.reconcile(member).Reason())
+	return member
+}
+
+func (f *family) leaves(member *widget) {
+	f.T.Helper()
+	f.Remove(member)
+	mustRelease(f.T, f.reconcile(member))
+}
+
+func (f *family) isTornDown(left ...string) {
+	f.T.Helper()
+	f.Remove(f.parent)
+	mustRelease(f.T, f.tearDown())
+	f.cloudHas(left...)
+}
+
+func (f *family) removeParentByForce() {
+	f.stripFinalizers(f.parent)
+	f.Remove(f.parent)
+}
+
+func TestAMemberWithoutItsParent(t *testing.T) {
+	run(t, newFamily, map[string]func(*testing.T, *family){
+		"a label, mistyped-parent-keeps-resources": func(t *testing.T, f *family) {
+			f.linkByLabel()
+			member := f.provisioned("a")
+			f.relabel(member, "typo")
+			mustHold(t, f.reconcile(member), finalize.ReasonNoParent, "Parent typo is gone", "=retain")
+			f.events.awaitOne(t, "a: Warning NoParent Parent typo is gone")
+			testenv.Equal(t, "Orphaned", metav1.ConditionTrue, f.condition(member, finalize.ConditionOrphaned).Status)
+			f.leaves(f.provisioned("b"))
+			f.cloudHas("a", "zone")
+
+			f.Remove(f.parent)
+			mustHold(t, f.tearDown(), finalize.ReasonNoParent, "a: it was a member, and now names Parent typo")
+			f.cloudHas("a", "zone")
+			f.relabel(member, f.parent.Name)
+			mustRelease(t, f.tearDown())
+			f.cloudHas()
+		},
+		"a restore brings members first, mistyped-parent-keeps-resources": func(t *testing.T, f *family) {
+			f.linkByLabel()
+			member, backup := f.provisioned("a"), testenv.Live(f.Kube, f.parent)
+			f.removeParentByForce()
+			mustHold(t, f.reconcile(member), finalize.ReasonNoParent)
+			f.cloudHas("a", "zone")
+			f.parent = restoreIn(f.Kube, backup)
+			testenv.Equal(t, "the reason once the parent is there", "", f.reconcile(member).Reason())
+			f.isTornDown()
+		},
+		"deleted with a mistyped label, it goes by its record": func(_ *testing.T, f *family) {
+			f.linkByLabel()
+			member := f.provisioned("a")
+			f.relabel(member, "typo")
+			f.leaves(member)
+			f.cloudHas()
+		},
+		"shared-without-parent-holds": func(t *testing.T, f *family) {
+			f.linkByLabel()
+			a, b := f.provisioned("a"), f.provisioned("b")
+			f.removeParentByForce()
+			f.leaves(a)
+			f.Remove(b)
+			mustHold(t, f.reconcile(b), finalize.ReasonNoParent, "the shared resources cannot be deleted", "=retain")
+			f.Annotate(b, policy, "retain")
+			mustRelease(t, f.reconcile(b))
+			f.cloudHas("zone")
+			f.events.awaitOne(t, "shared resources (retain)")
+		},
+		"restore-drops-owner-references": func(_ *testing.T, f *family) {
+			member, backup := f.provisioned("a"), testenv.Live(f.Kube, f.parent)
+			f.stripFinalizers(member)
+			f.Remove(member)
+			f.removeParentByForce()
+			member.OwnerReferences = nil
+			f.parent = restoreIn(f.Kube, backup)
+			restoreIn(f.Kube, member)
+			f.start()
+			f.isTornDown()
+		},
+		"replaced-member": func(t *testing.T, f *family) {
+			member := f.provisioned("a")
+			f.replace(member, nil)
+			f.setOwners(member)
+			f.start()
+			testenv.Equal(t, "the reason", "", f.reconcile(member).Reason())
+			f.awaitFinalizers(member, finalizer)
+			f.isTornDown()
+		},
+		"a wiped finalizer waits for no parent, replaced-member": func(_ *testing.T, f *family) {
+			f.linkByLabel()
+			member := f.provisioned("a")
+			f.removeParentByForce()
+			f.replace(member, nil)
+			f.reconcile(member)
+			f.awaitFinalizers(member, finalizer)
+		},
+		"a delete with --cascade=orphan keeps the members": func(t *testing.T, f *family) {
+			server.Get(t).NeedControllers(t)
+			f.provisioned("a")
+			testenv.Must(t, f.Delete(f.ctx, f.parent, client.PropagationPolicy(metav1.DeletePropagationOrphan)))
+			mustHold(t, f.tearDown(), finalize.ReasonNoParent, "--cascade=orphan")
+			f.awaitFinalizers(f.parent, finalizer)
+			mustHold(t, f.tearDown(), finalize.ReasonNoParent, "--cascade=orphan")
+			f.Annotate(f.parent, policy, "retain")
+			mustRelease(t, f.tearDown())
+			f.cloudHas("a", "zone")
+		},
+	})
+}
+
+func TestAFamilyInAnotherPlace(t *testing.T) {
+	// elsewhere makes the family's objects anew, as clusterctl move and a restore do.
+	elsewhere := func(k *testenv.Kube, backup *parent, member *widget) (*parent, *widget) {
+		p := restoreIn(k, backup)
+		member.OwnerReferences = k.OwnerRef(p)
+		return p, restoreIn(k, member)
+	}
+	run(t, newFamily, map[string]func(*testing.T, *family){
+		"moved-family-keeps-zone": func(t *testing.T, f *family) {
+			member, backup := f.provisioned("a"), testenv.Live(f.Kube, f.parent)
+			for _, obj := range []client.Object{member, f.parent} {
+				f.Merge(obj, `{"metadata":{"annotations":{"`+finalize.AnnotationRecord+`":null,"`+moveAnnotation+`":""}}}`)
+				f.Remove(obj)
+			}
+			mustHold(t, f.tearDown(), finalize.ReasonPaused)
+			f.stripFinalizers(member)
+			f.stripFinalizers(f.parent)
+			f.cloudHas("a", "zone")
+
+			f.parent, member = elsewhere(f.Kube, backup, member)
+			f.start()
+			testenv.Equal(t, "the reason in the target", "", f.reconcile(member).Reason())
+			f.isTornDown()
+		},
+		"copy-of-a-family": func(t *testing.T, f *family) {
+			member, original := f.provisioned("a"), testenv.Live(f.Kube, f.parent)
+			var copied *widget
+			f.parent, copied = elsewhere(server.Get(t).Kube(t, scheme), original, member)
+			f.Remove(copied, f.parent)
+			mustHold(t, f.tearDown(), finalize.ReasonInvalidValue, "copied from")
+			f.Annotate(f.parent, finalize.AnnotationAbandon, "all")
+			mustRelease(t, f.tearDown())
+			f.cloudHas("a", "zone")
+			f.parent = original
+			f.isTornDown()
+		},
+		"the copy of a member is no user of what is shared": func(t *testing.T, f *family) {
+			member := f.provisioned("a")
+			renamed := object.Copy(member)
+			renamed.Name = "copy"
+			copied := restoreIn(f.Kube, renamed)
+			f.Annotate(copied, policy, "retain")
+			f.isTornDown()
+		},
+	})
+}
+
+func TestWhatMembersShare(t *testing.T) {
+	scenarios := map[string]func(*testing.T, *family){
+		"its spec, shared-key-dropped": func(_ *testing.T, f *family) {
+			f.shareDomains("new", "old")
+			member := f.use(f.use(f.addMember("a"), "old"), "new")
+			f.use(f.addMember("b"), "new")
+			f.start()
+			f.leaves(member)
+			f.cloudHas("b", "new", "zone")
+		},
+		"its spec, in a teardown, shared-key-dropped": func(_ *testing.T, f *family) {
+			f.shareDomains("new", "old")
+			f.use(f.use(f.addMember("a"), "old"), "new")
+			f.isTornDown()
+		},
+		"its parent, shared-key-dropped": func(t *testing.T, f *family) {
+			f.config.Label, f.config.Shared = parentLabel, nil
+			f.shareDomains("old")
+			mover := f.use(f.addMember("mover"), "old")
+			f.use(f.addMember("stayer"), "old")
+			f.Add(&parent{ObjectMeta: f.Meta("next")})
+			f.relabel(mover, "next")
+			f.use(mover, "old")
+			f.isTornDown("mover", "old", "zone")
+			f.leaves(mover)
+			f.cloudHas("zone")
+		},
+		"a former parent's member still uses the key": func(_ *testing.T, f *family) {
+			f.config.Label, f.config.Shared = parentLabel, nil
+			f.shareDomains("old")
+			mover := f.use(f.addMember("mover"), "old")
+			f.use(f.addMember("stayer"), "old")
+			f.Add(&parent{ObjectMeta: f.Meta("next")})
+			f.relabel(mover, "next")
+			f.leaves(f.use(mover, ""))
+			f.cloudHas("old", "stayer", "zone")
+			f.isTornDown("zone")
+		},
+		"abandon-spares-wrong-account": func(t *testing.T, f *family) {
+			account := "ours"
+			f.memberConfig.Account = func(context.Context, *widget) (string, error) { return account, nil }
+			f.config.Account = func(context.Context, *parent) (string, error) { return account, nil }
+			f.start()
+			a, b := f.provisioned("a"), f.provisioned("b")
+			account = "one with a zone of the same name"
+			f.Remove(f.parent)
+			mustHold(t, f.tearDown(), finalize.ReasonWrongAccount)
+			f.Annotate(a, finalize.AnnotationAbandon, "all")
+			f.Annotate(b, finalize.AnnotationAbandon, "all")
+			mustRelease(t, f.tearDown())
+			testenv.Equal(t, "cloud calls", nil, f.cloud.TakeCalls())
+		},
+		"retain-stops-a-teardown": func(t *testing.T, f *family) {
+			const size, retainedAfter = 300, 20
+			for i := range size {
+				member := &widget{ObjectMeta: f.Meta(fmt.Sprint("m", i))}
+				member.OwnerReferences, member.Finalizers = f.OwnerRef(f.parent), []string{finalizer}
+				f.Add(member)
+				f.cloud.Add(member.Name)
+			}
+			f.Merge(f.parent, `{"metadata":{"finalizers":["`+finalizer+`"]}}`)
+			var deletes atomic.Int32
+			var retaining sync.Mutex
+			f.cloud.Intercept(func(_ context.Context, call testcloud.Call) error {
+				retaining.Lock()
+				defer retaining.Unlock()
+				if call.Op == testcloud.Delete && deletes.Add(1) == retainedAfter {
+					f.Annotate(f.parent, policy, "retain")
+				}
+				return nil
+			})
+			f.Remove(f.parent)
+			mustRelease(t, f.tearDown())
+			const underWay = 16
+			testenv.Equal(t, "only the deletes that had begun go on", true, deletes.Load() <= retainedAfter+underWay)
+		},
+		"parent-keeps-unknown-fields": func(t *testing.T, f *family) {
+			f.memberConfig.SaveByUpdate = true
+			f.start()
+			f.Merge(f.parent, `{"spec":{"newer":"kept"}}`)
+			f.MergeStatus(f.parent, `{"newer":"kept"}`)
+			f.Merge(f.parent, `{"metadata":{"finalizers":["example.com/its-own"]}}`)
+			f.provisioned("a")
+			f.cloud.AddSlow(time.Minute, "zone")
+			f.Remove(f.parent)
+			mustHold(t, f.tearDown(), finalize.ReasonWaiting)
+			f.clock.Sleep(time.Minute)
+			mustRelease(t, f.tearDown())
+
+			whole := &unstructured.Unstructured{}
+			whole.SetGroupVersionKind(testkind.GroupVersion.WithKind("Parent"))
+			testenv.Must(t, f.Get(f.ctx, client.ObjectKeyFromObject(f.parent), whole))
+			for _, part := range []string{"spec", "status"} {
+				got, _, _ := unstructured.NestedString(whole.Object, part, "newer")
+				testenv.Equal(t, "the field in the "+part, "kept", got)
+			}
+		},
+	}
+	for _, order := range []string{"abc", "bac", "bca", "a", "b", "", "a!bc", "!abc"} { // The rest go in a teardown. ! removes the parent.
+		scenarios[fmt.Sprintf("in the order %q, retained-member-keeps-shared", order)] = func(t *testing.T, f *family) {
+			f.config.Label = parentLabel
+			f.config.SharedByOrphan = func(ctx context.Context, _ *widget) ([]finalize.Step, error) { return f.config.Shared(ctx, nil) }
+			f.shareDomains("domain")
+			members := map[rune]*widget{}
+			for _, name := range "abc" {
+				members[name] = f.use(f.addMember(string(name)), "domain")
+			}
+			f.Annotate(members['a'], policy, "retain")
+			for _, name := range order {
+				if f.start(); name == '!' {
+					f.removeParentByForce()
+				} else {
+					f.leaves(members[name])
+				}
+			}
+			if len(order) < len(members) {
+				f.isTornDown("a", "domain", "zone")
+			}
+			f.cloudHas("a", "domain", "zone")
+			testenv.Equal(t, "it is announced", []bool{true, true}, []bool{f.events.with("zone (retain)") != nil, f.events.with("domain (retain)") != nil})
+		}
+	}
+	run(t, newFamily, scenarios)
+}
