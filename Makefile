@@ -38,7 +38,7 @@ explore: ## deletetest on the examples, and on reconcilers with known bugs.
 	@go -C examples run ./cmd/explore $(ARGS)
 
 bench: ## The benchmarks, on a real API server.
-	@$(SERVERS); go -C test test -run '^$$' -bench '$(or $(BENCH),.)' -timeout 30m ./bench
+	@$(SERVERS); go -C test test -run '^$$' -bench '$(or $(BENCH),.)' -timeout 30m -p 1 ./bench ./waiting
 	@go -C examples test -run '^$$' -bench '$(or $(BENCH),.)' ./explore
 
 matrix: ## The library's tests with each supported controller-runtime, or with those in VERSIONS.

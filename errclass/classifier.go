@@ -40,8 +40,8 @@ func (c Classifier) RetryAfter(err error) (time.Duration, bool) {
 }
 
 // Summary describes err by class and provider code, as in "Throttled
-// (RequestLimitExceeded)". It takes nothing from the error's text, so it is
-// safe to publish and stays the same when a failure repeats. That of nil is
+// (RequestLimitExceeded)", after what [Explain] has added. It takes nothing
+// from the error's text, so it is safe to publish and stays the same when a failure repeats. That of nil is
 // empty.
 func (c Classifier) Summary(err error) string {
 	if err == nil {

@@ -13,6 +13,8 @@ type Verdict struct {
 	// Code is the provider's name for the failure, if it has one. It appears
 	// in conditions, so it must hold no request ID and no secret.
 	Code string
+	// Detail is text that is safe to publish, as [Explain] adds.
+	Detail string
 	// RetryAfter is the delay that the server asked for, or zero.
 	RetryAfter time.Duration
 	// Hint is advice for the controller's author, which goes to the log.
@@ -56,7 +58,7 @@ func Mark(err error, class Class) error {
 	return Verdict{Class: class}.Mark(err)
 }
 
-// Mark returns err with this verdict. An empty Code or RetryAfter is taken
+// Mark returns err with this verdict. An empty Code, Detail or RetryAfter is taken
 // from err. Mark of nil is nil.
 func (v Verdict) Mark(err error) error {
 	if err == nil {
@@ -71,3 +73,22 @@ type marked struct {
 }
 
 func (m *marked) Unwrap() error { return m.error }
+
+// Explain returns err with text that is safe for conditions and events, such as
+// the name of what is in the way. They quote no other text of an error, which
+// may hold a secret. Up to 256 bytes are shown; leave out request IDs, so that
+// it stays the same when the failure repeats. Explain of nil is nil.
+func Explain(err error, safe string) error {
+	if err == nil {
+		return nil
+	}
+	return &explained{err, safe}
+}
+
+type explained struct {
+	cause  error
+	detail string
+}
+
+func (e *explained) Error() string { return e.detail + ": " + e.cause.Error() }
+func (e *explained) Unwrap() error { return e.cause }

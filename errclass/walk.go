@@ -17,16 +17,25 @@ type finding struct {
 	delay   time.Duration
 	codes   []string
 	hint    string
+	// detail is the first that the author has marked as safe.
+	detail string
 }
 
 func (f finding) summary() string {
-	const maxCodes = 256
-	class := f.classes.class().String()
-	if len(f.codes) == 0 {
-		return class
+	const maxBytes = 256
+	summary := f.classes.class().String()
+	if len(f.codes) > 0 {
+		slices.Sort(f.codes)
+		summary += " (" + report.Cut(report.JoinFirst(slices.Compact(f.codes), ", "), maxBytes) + ")"
 	}
-	slices.Sort(f.codes)
-	return class + " (" + report.Cut(report.JoinFirst(slices.Compact(f.codes), ", "), maxCodes) + ")"
+	detail := report.Cut(report.OneLine(f.detail), maxBytes)
+	switch {
+	case detail == "":
+		return summary
+	case summary == Unknown.String():
+		return detail
+	}
+	return detail + ": " + summary
 }
 
 // walk is one traversal of an error tree.
@@ -46,6 +55,11 @@ func (w *walk) visit(err error, depth int, inTransport bool) finding {
 	if err == nil || depth > errtree.MaxDepth || w.visited > errtree.MaxNodes {
 		return w.found(Verdict{}, inTransport)
 	}
+	if e, ok := err.(*explained); ok {
+		f := w.visit(e.cause, depth+1, inTransport)
+		f.detail = cmp.Or(e.detail, f.detail)
+		return f
+	}
 	if m, ok := err.(*marked); ok {
 		f, inner := w.found(m.verdict, inTransport), w.visit(m.error, depth+1, inTransport)
 		if f.delay == 0 {
@@ -54,6 +68,7 @@ func (w *walk) visit(err error, depth int, inTransport bool) finding {
 		if f.codes == nil {
 			f.codes = inner.codes
 		}
+		f.detail = cmp.Or(f.detail, inner.detail)
 		if f.classes == inner.classes {
 			f.hint = cmp.Or(f.hint, inner.hint)
 		}
@@ -74,7 +89,7 @@ func (w *walk) visit(err error, depth int, inTransport bool) finding {
 	for _, branch := range branches {
 		if branch != nil {
 			f := w.visit(branch, depth+1, inTransport)
-			all = finding{all.classes | f.classes, max(all.delay, f.delay), append(all.codes, f.codes...), cmp.Or(all.hint, f.hint)}
+			all = finding{all.classes | f.classes, max(all.delay, f.delay), append(all.codes, f.codes...), cmp.Or(all.hint, f.hint), cmp.Or(all.detail, f.detail)}
 		}
 	}
 	if all.classes != 0 {
@@ -104,7 +119,7 @@ func (w *walk) found(v Verdict, inTransport bool) finding {
 	if !v.Class.valid() || inTransport && v.Class == NotFound {
 		v.Class = Unknown
 	}
-	f := finding{classes: 1 << v.Class, delay: max(v.RetryAfter, 0)}
+	f := finding{classes: 1 << v.Class, delay: max(v.RetryAfter, 0), detail: v.Detail}
 	if !inTransport {
 		f.hint = v.Hint
 	}

@@ -71,6 +71,7 @@ func bindStep(s Step, target engine.Target) plan.Step {
 	}
 	if s.readyMade != nil {
 		bound.Kubernetes = func(ctx context.Context) error { return s.readyMade.Run(ctx, target) }
+		bound.IsOver = func(ctx context.Context) bool { return s.readyMade.IsOver(ctx, target) }
 	}
 	return bound
 }

@@ -74,7 +74,8 @@ type Config[T client.Object] struct {
 	// instance that has a name touches the object until this one has released it.
 	// [Finalizer.Release] needs it. Give every replica the same.
 	Instance string
-	// Poll is how often a step that waits is looked at. Default: 5 seconds.
+	// Poll is how often a step that waits is looked at, at first. Later that is
+	// after a tenth of the time waited, up to a minute. Default: 5 seconds.
 	Poll time.Duration
 	// Timeout bounds the context of Plan, and of each call of a step.
 	// Default: 5 minutes.
@@ -106,8 +107,8 @@ type Config[T client.Object] struct {
 	// steps never read and that change often, such as a heartbeat. A change to
 	// any other field makes the cleanup start again.
 	IgnoreChanges func(obj T)
-	// Throttle slows down all objects that share a quota while the cloud
-	// throttles. The quota is what Account returns, or else the namespace. Set it
+	// Throttle lets the objects of a quota that the cloud has refused take
+	// turns. The quota is what Account returns, or else the namespace. Set it
 	// to share that with provisioning or another Finalizer. Default: one of its own.
 	Throttle *retry.Throttle
 

@@ -69,8 +69,8 @@ func TestMemoryIsSmallAndFreed(t *testing.T) {
 	runtime.KeepAlive(f)
 
 	t.Logf("%d bytes for each held object, %d after its release", held, released)
-	if held > 1024 || released > 32 {
-		t.Errorf("%d bytes for each held object and %d after its release, want at most 1024 and none", held, released)
+	if held > 1536 || released > 32 {
+		t.Errorf("%d bytes for each held object and %d after its release, want at most 1536 and none", held, released)
 	}
 }
 

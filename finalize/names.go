@@ -9,6 +9,9 @@ const (
 	// ConditionOrphaned is True, with [ReasonNoParent], on a member that nobody has
 	// deleted and whose parent is gone. It is False, with [ReasonParentFound], afterwards.
 	ConditionOrphaned = "Orphaned"
+	// ConditionFinalizerAdded is False, with the reason of the [Outcome], while a new object waits
+	// for its finalizer. It is True, with [ReasonAdded], afterwards. An object that never waits has none.
+	ConditionFinalizerAdded = "FinalizerAdded"
 	// ConditionRecordsCopied is True, with [ReasonCopied]. Its message is a backup of
 	// the object's record, which a replace would wipe.
 	ConditionRecordsCopied = "RecordsCopied"
@@ -43,6 +46,7 @@ const (
 	// ReasonDeleting is that of [ConditionReady].
 	ReasonDeleting    = "Deleting"
 	ReasonParentFound = "ParentFound" // Of [ConditionOrphaned].
+	ReasonAdded       = "Added"       // Of [ConditionFinalizerAdded].
 	ReasonCopied      = "Copied"      // Of [ConditionRecordsCopied].
 	// ReasonResourcesAbandoned is that of the Warning event which names what was given up.
 	ReasonResourcesAbandoned = "ResourcesAbandoned"

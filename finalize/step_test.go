@@ -37,7 +37,7 @@ func TestOneStep(t *testing.T) {
 		"already gone":                 {delete: errGone, deletes: 1},
 		"a missing Secret":             {delete: fmt.Errorf("login: %w", errNoSecret), deletes: 1, reason: "StepFailed", message: `secrets "creds"`},
 		"gone, joined with an outage":  {delete: errors.Join(errGone, errOutage), deletes: 1, reason: "StepFailed", message: "Transient"},
-		"unknown":                      {delete: errors.New("not found, secret"), deletes: 1, reason: "StepFailed", message: "unknown class"},
+		"unknown":                      {delete: errors.New("not found, secret"), deletes: 1, reason: "StepFailed", message: "log has the error"},
 		"denied":                       {delete: errclass.Mark(errGone, errclass.Denied), deletes: 1, reason: "StepFailed", message: "Denied"},
 		"in use":                       {delete: errclass.Mark(errGone, errclass.InUse), deletes: 1, reason: "Waiting", message: "InUse"},
 		"a wait":                       {delete: retry.Wait(0, "draining 100%"), deletes: 1, reason: "Waiting", message: `step "server": draining 100%`},

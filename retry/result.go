@@ -13,10 +13,7 @@ import (
 	"github.com/safedelete/safedelete/internal/waiting"
 )
 
-const (
-	conflictDelay = 500 * time.Millisecond
-	jitter        = 0.1
-)
+const conflictDelay = 500 * time.Millisecond
 
 // Wait returns an error that says "not yet": try again after the given time,
 // or at the usual poll if that is zero. Its class is InUse. Conditions quote
@@ -55,7 +52,7 @@ func (p Policy) Result(err error) (reconcile.Result, error) {
 	default:
 		return reconcile.Result{}, err
 	}
-	return reconcile.Result{RequeueAfter: wait.Jitter(delay, jitter)}, nil
+	return reconcile.Result{RequeueAfter: wait.Jitter(delay, waiting.Jitter)}, nil
 }
 
 // waits reports whether err holds a [Wait], whose delay must not hide an

@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"golang.org/x/time/rate"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/safedelete/safedelete/errclass"
@@ -23,31 +24,29 @@ func TestThrottle(t *testing.T) {
 		quota, caller string
 		answer        error
 		waits         bool          // It is not made.
-		delay         time.Duration // In its error.
+		delay         time.Duration // In its error, in whole seconds.
 	}
 	const s = time.Second
 	hinted := errclass.Verdict{Class: errclass.Throttled, RetryAfter: 42 * s}.Mark(errRefused)
 	eviction := apierrors.NewTooManyRequests("a disruption budget", 0)
-	slowedDown := []call{{caller: "a", answer: errRefused}, {caller: "b", answer: errRefused}, {caller: "c", answer: errRefused, delay: 5 * s}}
+	refused := []call{{caller: "a", answer: errRefused, delay: s}}
 	for name, calls := range map[string][]call{
-		"the others wait":         {{after: s, caller: "d", waits: true, delay: 4 * s}},
-		"a quota is any spelling": {{quota: " \n", caller: "d", waits: true, delay: 5 * s}},
-		"another quota does not":  {{quota: "other", caller: "d"}},
-		"the delay doubles up to a minute": {
-			{after: 5 * s, caller: "a", answer: errRefused, delay: 10 * s}, {after: 10 * s, caller: "a", answer: errRefused, delay: 20 * s},
-			{after: 20 * s, caller: "a", answer: errRefused, delay: 40 * s}, {after: 40 * s, caller: "a", answer: errRefused, delay: 60 * s},
+		"it waits":                {{caller: "a", waits: true, delay: s}},
+		"a quota is any spelling": {{quota: " \n", caller: "a", waits: true, delay: s}},
+		"nobody else does":        {{caller: "b"}, {quota: "other", caller: "a"}},
+		"its delay doubles": {
+			{after: s, caller: "a", answer: errRefused, delay: 2 * s}, {after: 2 * s, caller: "a", answer: errRefused, delay: 4 * s},
+			{after: s, caller: "a", waits: true, delay: 3 * s},
 		},
-		"Retry-After is honoured": {{after: 5 * s, caller: "a", answer: hinted, delay: 42 * s}, {after: 40 * s, caller: "d", waits: true, delay: 2 * s}},
-		"a success ends it":       {{after: 5 * s, caller: "a"}, {caller: "b"}},
-		"so does another error":   {{after: 5 * s, caller: "a", answer: errors.New("500")}, {caller: "b"}},
-		"Kubernetes has no say":   {{after: 5 * s, caller: "a", answer: eviction}, {caller: "d", waits: true, delay: 5 * s}},
-		"the probe rotates":       {{caller: "d", waits: true, delay: 5 * s}, {after: 5 * s, caller: "a", waits: true, delay: 5 * s}, {caller: "d"}},
-		"a turn is not kept":      {{caller: "d", waits: true, delay: 5 * s}, {after: 10 * s, caller: "a"}},
+		"Retry-After is honoured": {{after: s, caller: "a", answer: hinted, delay: 42 * s}, {after: 40 * s, caller: "a", waits: true, delay: 2 * s}},
+		"a success ends it":       {{after: s, caller: "a"}, {caller: "a", answer: errRefused, delay: s}},
+		"so does another error":   {{after: s, caller: "a", answer: errors.New("500")}, {caller: "a", answer: errRefused, delay: s}},
+		"Kubernetes has no say":   {{caller: "b", answer: eviction}, {caller: "b"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			var throttle retry.Throttle
 			clock := testenv.NewClock()
-			for i, c := range slices.Concat(slowedDown, calls) {
+			for i, c := range slices.Concat(refused, calls) {
 				clock.Sleep(c.after)
 				made := false
 				err := throttle.Do(clock.Context(t.Context()), retry.Policy{}, c.quota, c.caller, func(context.Context) error {
@@ -56,8 +55,39 @@ func TestThrottle(t *testing.T) {
 				})
 				delay, _ := errclass.RetryAfter(err)
 				testenv.Equal(t, fmt.Sprint("call ", i, " is made"), !c.waits, made)
-				testenv.Equal(t, fmt.Sprint("delay after call ", i), c.delay, delay)
+				testenv.Equal(t, fmt.Sprint("delay after call ", i), c.delay, delay.Truncate(s))
 				testenv.Equal(t, fmt.Sprint("call ", i, " returns its answer"), true, c.waits || errors.Is(err, c.answer))
+			}
+		})
+	}
+}
+
+func TestThrottleFindsTheRate(t *testing.T) {
+	for _, perSecond := range []int{2, 20, 200} {
+		t.Run(fmt.Sprint(perSecond, " a second"), func(t *testing.T) {
+			var throttle retry.Throttle
+			clock, limit, calls := testenv.NewClock(), rate.NewLimiter(rate.Limit(perSecond), perSecond), 0
+			call := func(context.Context) error {
+				if calls++; !limit.AllowN(clock.Now(), 1) {
+					return errRefused
+				}
+				return nil
+			}
+			due := make([]time.Duration, 60*perSecond) // A minute's work.
+			for left := len(due); left > 0 && clock.Elapsed() < time.Hour; clock.Sleep(100 * time.Millisecond) {
+				for i := range due {
+					if due[i] > clock.Elapsed() {
+						continue
+					}
+					delay, refused := errclass.RetryAfter(throttle.Do(clock.Context(t.Context()), retry.Policy{}, "", fmt.Sprint(i), call))
+					if !refused {
+						delay, left = 2*time.Hour, left-1
+					}
+					due[i] = clock.Elapsed() + delay
+				}
+			}
+			if clock.Elapsed() > 90*time.Second || calls > 3*len(due) {
+				t.Errorf("it took %v and %d calls, want at most 90 seconds and %d", clock.Elapsed(), calls, 3*len(due))
 			}
 		})
 	}

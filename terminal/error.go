@@ -3,9 +3,6 @@ package terminal
 import (
 	"errors"
 	"fmt"
-	"net/url"
-	"reflect"
-	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/validation"
@@ -21,12 +18,11 @@ import (
 // reason in CamelCase; if the API server would reject it, the result is an
 // ordinary error that says so.
 //
-// The text of cause becomes the condition's message, cut to 1024 bytes. Where
-// cause is or wraps an error that the Handler's Classifier knows, that error
-// is given by its summary, to keep request IDs and secrets out.
+// The condition does not quote the text of cause, which may hold a secret and
+// goes to the log. It has the class and code, and what errclass.Explain has added.
 func Error(reason string, cause error) error {
 	if cause == nil {
-		cause = errors.New("no retry changes this state")
+		return Because(reason, "no retry changes this state")
 	}
 	if err := validate(ConditionReady, reason); err != nil {
 		return fmt.Errorf("terminal: %w (declaring: %w)", err, cause)
@@ -34,18 +30,17 @@ func Error(reason string, cause error) error {
 	return &declared.State{Reason: reason, Cause: cause}
 }
 
+// Because is [Error] for a state that you describe yourself. The message is published, up to 256 bytes.
+func Because(reason, message string) error {
+	return Error(reason, errclass.Verdict{Detail: message}.Mark(errors.New(message)))
+}
+
 // messageOf is the part of the cause that is fit to publish.
 func messageOf(d *declared.State, c errclass.Classifier) string {
-	text, summary := fmt.Sprint(d.Cause), c.Summary(d.Cause)
-	if _, hasURL := errtree.Find[*url.Error](d.Cause); hasURL || summary != errclass.Unknown.String() {
-		// Keep only the words that the caller put in front, with fmt.Errorf.
-		own, ok := strings.CutSuffix(text, fmt.Sprint(errors.Unwrap(d.Cause)))
-		if !ok || reflect.TypeOf(d.Cause) != reflect.TypeOf(fmt.Errorf("%w", d)) {
-			own = ""
-		}
-		text = own + summary
+	if summary := c.Summary(d.Cause); summary != errclass.Unknown.String() {
+		return summary
 	}
-	return report.Cut(text, report.MaxMessage)
+	return report.SeeTheLog
 }
 
 // split returns the terminal state in err, if any, and the branches that

@@ -17,7 +17,7 @@ func TestHandleWith(t *testing.T) {
 	h, err := terminal.New(terminal.Config{Recorder: events})
 	testenv.Must(t, err)
 	obj, failure := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{UID: "uid"}}, ""
-	noImage := terminal.Error("NoImage", errors.New("it does not exist"))
+	noImage := terminal.Because("NoImage", "it does not exist")
 	for _, pass := range []struct {
 		name     string
 		err      error

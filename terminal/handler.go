@@ -15,6 +15,7 @@ import (
 	"k8s.io/client-go/tools/record"
 	"k8s.io/utils/lru"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/safedelete/safedelete/errclass"
@@ -128,6 +129,7 @@ func (h *Handler) set(obj client.Object, conditions *[]metav1.Condition, state *
 	case old == nil || old.Reason != c.Reason:
 		if last, _ := h.announced.Get(obj.GetUID()); last != c.Reason || obj.GetUID() == "" {
 			h.announced.Add(obj.GetUID(), c.Reason)
+			log.Log.Error(state.Cause, "Terminal state", "object", client.ObjectKeyFromObject(obj), "reason", c.Reason)
 			report.Recorder{Core: h.cfg.Recorder, Events: h.cfg.EventsRecorder}.
 				Event(obj, corev1.EventTypeWarning, c.Reason, "Reconcile", c.Message)
 		}

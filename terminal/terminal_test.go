@@ -25,7 +25,7 @@ import (
 var (
 	errOutage = errclass.Mark(errors.New("503"), errclass.Transient)
 	errGone   = errclass.Verdict{Class: errclass.NotFound, Code: "NoServer"}.Mark(errors.New("request 17"))
-	errImage  = terminal.Error("BadImage", errors.New("100% wrong"))
+	errImage  = terminal.Because("BadImage", "100% wrong")
 )
 
 func handler(t *testing.T, cfg terminal.Config) *terminal.Handler {
@@ -104,11 +104,11 @@ func TestMessage(t *testing.T) {
 		cause error
 		want  string
 	}{
-		"own text":          {errors.New("100%d wrong"), "100%d wrong"},
-		"an SDK's error":    {errGone, "NotFound (NoServer)"},
-		"own words kept":    {fmt.Errorf("image x: %w", errGone), "image x: NotFound (NoServer)"},
-		"a URL is left out": {leaky, "Unknown"},
-		"cut to fit":        {errors.New(strings.Repeat("é", 40_000)), strings.Repeat("é", 510) + "..."},
+		"text that is marked":    {errclass.Explain(leaky, "100%d wrong"), "100%d wrong"},
+		"an SDK's error":         {errGone, "NotFound (NoServer)"},
+		"both":                   {errclass.Explain(errGone, "image x"), "image x: NotFound (NoServer)"},
+		"other text is left out": {fmt.Errorf("image x: %w", leaky), "it failed; the controller's log has the error"},
+		"cut to fit":             {errclass.Explain(leaky, strings.Repeat("é", 40_000)), strings.Repeat("é", 126) + "..."},
 	} {
 		t.Run(name, func(t *testing.T) {
 			recorder := events.NewFakeRecorder(9)

@@ -19,7 +19,7 @@ import (
 
 func (r *Reconciler) provision(ctx context.Context, m *infrav1.MetalMachine) error {
 	if m.Status.FailedGeneration == m.Generation {
-		return terminal.Error("DeployFailed", fmt.Errorf("MAAS refused to deploy %q", m.Spec.Image))
+		return terminal.Because("DeployFailed", fmt.Sprintf("MAAS refused to deploy %q", m.Spec.Image))
 	}
 	machine, err := r.ensure(ctx, m, "machine", &m.Status.SystemID)
 	if err != nil {

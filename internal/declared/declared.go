@@ -2,7 +2,11 @@
 // state. Package terminal handles it.
 package declared
 
-import "fmt"
+import (
+	"fmt"
+
+	"github.com/safedelete/safedelete/errclass"
+)
 
 // State is such an error. Its reason is fit for a condition.
 type State struct {
@@ -15,5 +19,5 @@ func (s *State) Unwrap() error { return s.Cause }
 
 // Lost is the state of a resource that had an ID, and that a lookup no longer finds.
 func Lost(id string, lookup error) error {
-	return &State{Reason: "InstanceNotFound", Cause: fmt.Errorf("instance %s was provisioned and is gone: %w", id, lookup)}
+	return &State{Reason: "InstanceNotFound", Cause: errclass.Explain(lookup, "instance "+id+" was provisioned and is gone")}
 }

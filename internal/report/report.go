@@ -14,6 +14,9 @@ import (
 // Conditions allow more, but share their text with events.
 const MaxMessage = 1024
 
+// SeeTheLog stands for an error that has no class, and no text that is safe to publish.
+const SeeTheLog = "it failed; the controller's log has the error"
+
 // Cut returns s as valid UTF-8 of at most limit bytes.
 func Cut(s string, limit int) string {
 	const ellipsis = "..."

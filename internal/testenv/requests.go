@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"k8s.io/client-go/rest"
 )
@@ -13,6 +14,8 @@ import (
 type Requests struct {
 	mu  sync.Mutex
 	log []Request
+	// BytesRead counts the bodies of the responses.
+	BytesRead atomic.Int64
 }
 
 // Request is one logged request.
@@ -23,10 +26,15 @@ func (r *Requests) Wrap(cfg *rest.Config) *rest.Config {
 	cfg = rest.CopyConfig(cfg)
 	cfg.Wrap(func(next http.RoundTripper) http.RoundTripper {
 		return roundTripper(func(req *http.Request) (*http.Response, error) {
-			if req.URL.Query().Get("watch") != "true" {
-				r.add(req)
+			if req.URL.Query().Get("watch") == "true" {
+				return next.RoundTrip(req)
 			}
-			return next.RoundTrip(req)
+			r.add(req)
+			resp, err := next.RoundTrip(req)
+			if err == nil {
+				resp.Body = countedBody{ReadCloser: resp.Body, total: &r.BytesRead}
+			}
+			return resp, err
 		})
 	})
 	return cfg
@@ -66,3 +74,14 @@ func (r *Requests) Methods() (methods []string) {
 type roundTripper func(*http.Request) (*http.Response, error)
 
 func (f roundTripper) RoundTrip(req *http.Request) (*http.Response, error) { return f(req) }
+
+type countedBody struct {
+	io.ReadCloser
+	total *atomic.Int64
+}
+
+func (b countedBody) Read(p []byte) (int, error) {
+	n, err := b.ReadCloser.Read(p)
+	b.total.Add(int64(n))
+	return n, err
+}

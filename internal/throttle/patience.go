@@ -65,9 +65,6 @@ func (w *Waits) Begin(history *History, quota string, classifier errclass.Classi
 	return &Patience{waits: w, history: history, quota: normalize(quota), classifier: classifier}
 }
 
-// IsServed reports whether the cloud has answered the pass's last call.
-func (p *Patience) IsServed() bool { return p != nil && p.served }
-
 // Do makes a call, and repeats it while it is throttled or meets a blip, for a few seconds.
 func (p *Patience) Do(ctx context.Context, call func() error) error {
 	if p == nil {
@@ -140,12 +137,13 @@ func (p *Patience) giveUp(began, now time.Time, waited bool) {
 	w.notBefore = w.notBefore.Add(cost)
 }
 
-// End takes in how many steps and IDs the pass has got past.
-func (p *Patience) End(passed int) {
+// End takes in how many steps and IDs the pass has got past, and reports whether those are more than ever.
+func (p *Patience) End(passed int) (gotFurther bool) {
 	if p == nil {
-		return
+		return false
 	}
-	if passed > p.history.furthest {
+	gotFurther = passed > p.history.furthest
+	if gotFurther {
 		// The patience that has got it further stays, since the same limit lies ahead.
 		*p.history = History{furthest: passed, stalls: p.history.stalls}
 	} else if p.refused {
@@ -156,4 +154,5 @@ func (p *Patience) End(passed int) {
 	if p.extended {
 		p.waits.extended.Delete(p.quota)
 	}
+	return gotFurther
 }

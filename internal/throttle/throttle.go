@@ -1,118 +1,127 @@
-// Package throttle slows down the callers that share a quota while a cloud
-// refuses them. It is the inside of retry.Throttle.
+// Package throttle slows down the callers that a cloud has refused, and nobody
+// else. It is the inside of retry.Throttle.
 package throttle
 
 import (
-	"context"
 	"errors"
 	"maps"
 	"strings"
 	"sync"
 	"time"
 
-	"k8s.io/apimachinery/pkg/util/sets"
-
-	"github.com/safedelete/safedelete/errclass"
-	"github.com/safedelete/safedelete/internal/clock"
-	"github.com/safedelete/safedelete/internal/errtree"
 	"github.com/safedelete/safedelete/internal/waiting"
 )
 
-const (
-	// refusalsBeforeProbing is how many refusals in a row slow a quota down.
-	refusalsBeforeProbing = 3
-	maxDelay              = time.Minute
-	// forgetAfter frees a quota that nobody uses any more.
-	forgetAfter = 10 * time.Minute
-)
+// forgetAfter takes a caller that asks no more out of its line.
+const forgetAfter = 10 * time.Minute
 
-// ErrWaiting is in the error of a call that was not made, because it is another caller's turn.
+// ErrWaiting is in the error of a call that was not made, because it is not the caller's turn.
 var ErrWaiting = errors.New("waiting for the cloud's throttling to end")
 
-// Call describes one call.
-type Call struct {
-	// Quota is what the cloud counts calls by. Caller tells its users apart.
-	Quota, Caller string
-	Classifier    errclass.Classifier
-	// FirstDelay is the time to the first probe.
-	FirstDelay time.Duration
-}
-
-// Quotas has state only for the quotas whose last call was refused. The zero
-// value is ready for use.
+// Quotas has a line for each quota that has refused callers. The zero value is ready for use.
 type Quotas struct {
 	mu         sync.Mutex
-	throttled  map[string]*quota
+	lines      map[string]*line
 	nextExpiry time.Time
 }
 
-// Do calls op, unless the quota is slowed down and it is not this caller's turn to probe.
-func (q *Quotas) Do(ctx context.Context, call Call, op func(context.Context) error) error {
-	probe, err := q.admit(clock.Now(ctx), call)
-	if err != nil {
-		return err
-	}
-	err = op(ctx)
-	return q.record(ctx, call, probe, err)
+// Caller is one user of a quota. It stands in line from a refusal to the next other answer.
+type Caller struct {
+	quotas      *Quotas
+	quota, name string
 }
 
-// Check returns the error that Do would return in place of the call, or nil.
-func (q *Quotas) Check(ctx context.Context, call Call) error {
-	q.mu.Lock()
-	defer q.mu.Unlock()
-	state := q.throttled[normalize(call.Quota)]
-	if state == nil {
-		return nil
-	}
-	return state.check(clock.Now(ctx), call)
+// Caller returns the caller of that name. The quota is what the cloud counts calls by.
+func (q *Quotas) Caller(quota, name string) Caller {
+	return Caller{quotas: q, quota: normalize(quota), name: name}
 }
 
-func (q *Quotas) admit(now time.Time, call Call) (probe bool, err error) {
+// Wait returns when the caller should ask again, or zero if TakeTurn would let it go now.
+func (c Caller) Wait(now time.Time) time.Duration {
+	c.quotas.mu.Lock()
+	defer c.quotas.mu.Unlock()
+	l, p := c.find(now)
+	if p == nil {
+		return 0
+	}
+	return l.wait(now, p)
+}
+
+// TakeTurn is Wait for a caller that goes at once if it may.
+func (c Caller) TakeTurn(now time.Time) time.Duration {
+	c.quotas.mu.Lock()
+	defer c.quotas.mu.Unlock()
+	l, p := c.find(now)
+	if p == nil {
+		return 0
+	}
+	wait := l.wait(now, p)
+	if wait == 0 {
+		l.turns.AllowN(now, 1)
+	}
+	return wait
+}
+
+// Served takes the caller out of the line, which goes faster from then on.
+func (c Caller) Served(now time.Time) {
+	c.quotas.mu.Lock()
+	defer c.quotas.mu.Unlock()
+	l, p := c.find(now)
+	if p == nil {
+		return
+	}
+	l.adapt(now, rise)
+	delete(l.callers, c.name)
+	if len(l.callers) == 0 {
+		delete(c.quotas.lines, c.quota)
+	}
+}
+
+// Refused puts the caller in line, and returns when it should ask again. Hint is the server's delay,
+// or zero. A caller that has got further than ever starts afresh.
+func (c Caller) Refused(now time.Time, hint time.Duration, gotFurther bool) time.Duration {
+	q := c.quotas
 	q.mu.Lock()
 	defer q.mu.Unlock()
+	l, p := c.find(now)
+	if l == nil {
+		l = newLine()
+		if q.lines == nil {
+			q.lines = map[string]*line{}
+		}
+		q.lines[c.quota] = l
+	}
+	if p != nil { // It has had a turn.
+		l.slowDown(now)
+	}
+	if p == nil || gotFurther {
+		p = &place{}
+		l.callers[c.name] = p
+	}
+	delay := max(min(shortestDelay<<min(p.refusals, 10), longestDelay), min(hint, waiting.MaxDelay))
+	p.refusals++
+	p.notBefore, p.askedAt = now.Add(delay), now
+	if delay <= hint {
+		return delay
+	}
+	return l.spread(delay)
+}
+
+// find returns nil for what there is none of.
+func (c Caller) find(now time.Time) (*line, *place) {
+	q := c.quotas
 	if now.After(q.nextExpiry) {
-		maps.DeleteFunc(q.throttled, func(_ string, state *quota) bool { return now.Sub(state.lastRefusal) > forgetAfter })
+		maps.DeleteFunc(q.lines, func(_ string, l *line) bool {
+			maps.DeleteFunc(l.callers, func(_ string, p *place) bool { return now.Sub(p.askedAt) > forgetAfter })
+			return len(l.callers) == 0
+		})
 		q.nextExpiry = now.Add(time.Minute)
 	}
-	state := q.throttled[normalize(call.Quota)]
-	if state == nil || !state.isSlowedDown() {
-		return false, nil
+	l := q.lines[c.quota]
+	if l == nil {
+		return nil, nil
 	}
-	if err := state.check(now, call); err != nil {
-		return false, err
-	}
-	state.startProbe(now, call.Caller)
-	return true, nil
-}
-
-// record takes in the answer to a call, and returns it with the quota's delay, if there is one.
-func (q *Quotas) record(ctx context.Context, call Call, probe bool, answer error) error {
-	// None of these is the cloud's. Kubernetes answers 429 to an eviction, for one.
-	if ctx.Err() != nil || errtree.Has(answer, context.DeadlineExceeded) || errtree.Has(answer, ErrWaiting) || errtree.FromKubernetes(answer) {
-		return answer
-	}
-	refused := call.Classifier.Of(answer) == errclass.Throttled
-	hint, _ := call.Classifier.RetryAfter(answer)
-	key := normalize(call.Quota)
-
-	q.mu.Lock()
-	defer q.mu.Unlock()
-	if !refused {
-		delete(q.throttled, key)
-		return answer
-	}
-	if q.throttled == nil {
-		q.throttled = map[string]*quota{}
-	}
-	if q.throttled[key] == nil {
-		q.throttled[key] = &quota{hadTurn: sets.New[string]()}
-	}
-	state, now := q.throttled[key], clock.Now(ctx)
-	state.recordRefusal(now, call, probe, min(hint, waiting.MaxDelay))
-	if !state.isSlowedDown() {
-		return answer
-	}
-	return errclass.Verdict{Class: errclass.Throttled, RetryAfter: max(hint, state.nextProbe.Sub(now))}.Mark(answer)
+	return l, l.callers[c.name]
 }
 
 func normalize(quota string) string { return strings.ToLower(strings.TrimSpace(quota)) }

@@ -1,16 +1,14 @@
 package converge_test
 
 import (
-	"io"
 	"net/http"
 	"sync/atomic"
 
 	"k8s.io/client-go/rest"
 )
 
-// familyTraffic stands between a process and the API server. It leaves watches alone.
+// familyTraffic stands between a process and the API server.
 type familyTraffic struct {
-	bytesRead   atomic.Int64
 	beforeWrite atomic.Pointer[func(*http.Request) error]
 }
 
@@ -37,20 +35,5 @@ func (t familyTransport) RoundTrip(req *http.Request) (*http.Response, error) {
 			return nil, err
 		}
 	}
-	resp, err := t.next.RoundTrip(req)
-	if err == nil && req.URL.Query().Get("watch") != "true" {
-		resp.Body = familyCountedBody{ReadCloser: resp.Body, total: &t.traffic.bytesRead}
-	}
-	return resp, err
-}
-
-type familyCountedBody struct {
-	io.ReadCloser
-	total *atomic.Int64
-}
-
-func (b familyCountedBody) Read(p []byte) (int, error) {
-	n, err := b.ReadCloser.Read(p)
-	b.total.Add(int64(n))
-	return n, err
+	return t.next.RoundTrip(req)
 }

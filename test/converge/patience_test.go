@@ -154,11 +154,13 @@ func TestOneObjectOfAQuotaGetsMorePatience(t *testing.T) {
 	}
 	for range 2 {
 		testenv.Equal(t, "the waits of plans that have not stalled", []time.Duration{0, 0}, []time.Duration{waited(first), waited(second)})
+		g.clock.Sleep(10 * time.Second)
 	}
 
 	var secondWaited []time.Duration
+	began := g.clock.Elapsed()
 	duringWait = func() {
-		if g.clock.Elapsed() > 0 {
+		if g.clock.Elapsed() > began {
 			secondWaited = append(secondWaited, waited(second))
 		}
 	}

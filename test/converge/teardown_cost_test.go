@@ -75,7 +75,7 @@ func (f *family) tearDownTogether(count int, budget int64) int64 {
 	familyRemoveAll(f.Kube, parents)
 	f.awaitCache()
 
-	f.traffic.bytesRead.Store(0)
+	f.requests.BytesRead.Store(0)
 	for i, p := range parents {
 		view := &parent{}
 		testenv.Must(f.T, f.cache.Get(f.ctx, client.ObjectKeyFromObject(p), view))
@@ -84,12 +84,12 @@ func (f *family) tearDownTogether(count int, budget int64) int64 {
 		if !out.Released() {
 			f.T.Fatalf("%s is held: %s", p.Name, out.Message())
 		}
-		if read := f.traffic.bytesRead.Load(); read > budget {
+		if read := f.requests.BytesRead.Load(); read > budget {
 			f.T.Fatalf("the first %d of %d teardowns read %d bytes, want at most %d for all", i+1, count, read, budget)
 		}
 	}
 	testenv.Equal(f.T, "the cloud", nil, f.cloud.Inventory())
 	testenv.Equal(f.T, "members with the finalizer", 0, f.countHeldMembers())
 	testenv.Equal(f.T, "stored parents", 0, len(f.listLive("Parent")))
-	return f.traffic.bytesRead.Load()
+	return f.requests.BytesRead.Load()
 }

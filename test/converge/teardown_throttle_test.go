@@ -85,9 +85,11 @@ func TestTeardownAcrossAccounts(t *testing.T) {
 			if delay := f.clock.Elapsed() - before; delay > longestPoll {
 				t.Fatalf("the spared account waits %v for its next poll, want at most %v", delay, longestPoll)
 			}
-			if refused := f.takeCalls(func(call testcloud.Call) bool { return call.Refused }); refused > 1 {
-				t.Fatalf("a poll made %d calls in the throttled account, want at most one probe", refused)
-			}
+		}
+		calls := f.cloud.TakeCalls()
+		served := len(slices.DeleteFunc(slices.Clone(calls), func(call testcloud.Call) bool { return call.Refused }))
+		if refused, seconds := len(calls)-served, int(f.clock.Elapsed().Seconds()); refused > seconds+10 || served > 20*(6+seconds/4) {
+			t.Errorf("in %d s the throttled account had %d calls and the other %d, want about one a second, and one for each poll of a member", seconds, refused, served)
 		}
 		testenv.Equal(t, "members with the finalizer", len(f.members), f.countHeldMembers())
 

@@ -21,7 +21,7 @@ func TestThrottledObjects(t *testing.T) {
 	t.Run("fleet-backs-off", func(t *testing.T) {
 		t.Run("500 objects", testFleetBacksOff)
 		t.Run("a retained object does not wait", testRetainedObjectSkipsThrottle)
-		t.Run("waiting starts no deadline", testThrottleStartsNoDeadline)
+		t.Run("waiting excuses no step", testThrottleExcusesNoStep)
 	})
 	t.Run("throttle-spares-other-accounts", func(t *testing.T) {
 		t.Run("another quota is not slowed", testOtherQuotaIsNotSlowed)
@@ -65,14 +65,14 @@ func (g *guarded) throttleServers(widgets ...*widget) {
 	})
 }
 
-// exhaustQuota throttles five widgets of the account "busy", and returns them once the last has to wait its turn.
+// exhaustQuota throttles five widgets of the account "busy", and returns them once they have to wait their turns.
 func (g *guarded) exhaustQuota() (busy []*widget) {
 	g.T.Helper()
 	for i := range 5 {
 		busy = append(busy, g.deletingServer(g.Namespace, "busy", fmt.Sprintf("busy-%d", i)))
 	}
 	g.throttleServers(busy...)
-	for _, w := range busy[:4] {
+	for _, w := range busy {
 		g.pass(w)
 	}
 	g.mustWaitForQuota(busy[4])
@@ -84,10 +84,10 @@ func (g *guarded) mustWaitForQuota(w *widget) {
 	g.T.Helper()
 	g.takeCalls()
 	out := g.pass(w)
-	if calls := g.takeCalls(); calls != nil || out.Reason() != "Waiting" {
+	if calls := g.takeCalls(); calls != nil || out.Released() {
 		g.T.Fatalf("%s made the calls %q and ended with %s, want it to wait for the throttled quota", w.Name, calls, out.Reason())
 	}
-	testenv.Contains(g.T, "the Deleting condition", g.storedCondition(w, "Deleting").Message, "throttl")
+	testenv.Contains(g.T, "the Deleting condition", g.storedCondition(w, "Deleting").Message, "Throttled")
 	if result, err := out.Result(); err != nil || result.RequeueAfter <= 0 || result.RequeueAfter > longestThrottleDelay {
 		g.T.Errorf("the result is %v, %v, want a delay of at most a minute", result.RequeueAfter, err)
 	}
@@ -182,26 +182,20 @@ func testRetainedObjectSkipsThrottle(t *testing.T) {
 	testenv.Equal(t, "left behind", []string{"server (retain)"}, g.takeLeftBehind())
 }
 
-func testThrottleStartsNoDeadline(t *testing.T) {
+func testThrottleExcusesNoStep(t *testing.T) {
 	g := newGuarded(t)
-	g.config.Plan = func(_ context.Context, w *widget) ([]finalize.Step, error) {
-		step := g.cloud.Step("server", w.Name)
-		if w.Name == "impatient" {
-			step.BestEffort = true
-			step.Deadline = time.Minute
-		}
-		return []finalize.Step{step}, nil
-	}
-	g.start()
-	busy := g.exhaustQuota()
-	w := g.deletingServer(g.Namespace, "busy", "impatient")
-	g.cloud.AddSlow(3*time.Second, w.Name)
-	g.mustWaitForQuota(w)
+	later := g.step("later")
+	later.BestEffort, later.Deadline = true, time.Minute
+	g.cloud.AddSlow(3*time.Second, "later")
+	g.startWith(g.step("w"), later)
+	w := g.deletingServer(g.Namespace, "", "w")
+	g.throttleServers(w)
+	queue := g.newDueQueue(w)
+	queue.runFor(5 * time.Minute)
 
 	// A deadline that began with that wait would give up on the delete while it is under way.
-	g.clock.Sleep(2 * time.Minute)
 	g.cloud.Intercept(nil)
-	g.newDueQueue(append(busy, w)...).runFor(2 * longestThrottleDelay)
+	queue.runFor(2 * longestThrottleDelay)
 	g.cloudHas()
 	testenv.Equal(t, "the object exists", false, g.Exists(w))
 	testenv.Equal(t, "left behind", nil, g.takeLeftBehind())
@@ -233,9 +227,20 @@ func testAccountSpansNamespaces(t *testing.T) {
 	g := newGuarded(t)
 	g.useAccounts()
 	g.startServerEach()
-	g.exhaustQuota()
-
-	g.mustWaitForQuota(g.deletingServer(newWorld(t).Namespace, "busy", "elsewhere"))
+	var fleet []*widget
+	for i := range 12 {
+		fleet = append(fleet, g.deletingServer(newWorld(t).Namespace, "busy", fmt.Sprint("w", i)))
+	}
+	g.throttleServers(fleet...)
+	for _, w := range fleet {
+		g.pass(w)
+	}
+	g.clock.Sleep(2 * time.Second)
+	g.takeCalls()
+	for _, w := range fleet {
+		g.pass(w)
+	}
+	testenv.Equal(t, "the turns of one line, which the first refusal ends", 1, len(g.takeCalls()))
 }
 
 func testHangingProbeExpires(t *testing.T) {
@@ -259,7 +264,6 @@ func testHangingProbeExpires(t *testing.T) {
 
 	// The cloud has recovered, and answers all but the call that hangs.
 	g.cloud.Intercept(nil)
-	g.mustWaitForQuota(others[0])
 	g.mustRelease(g.deletingServer(g.Namespace, "idle", "idle"), 1)
 	g.newDueQueue(others...).runFor(2 * longestThrottleDelay)
 	g.cloudHas(busy[probe].Name)

@@ -18,10 +18,8 @@ type Report struct {
 	Chosen, Exercised map[trait.Trait]int
 	// Limits counts the resources that each of the README's limits has excused.
 	Limits map[oracle.Limit]int
-	// Known counts the failures of each known kind, by its name.
-	Known map[string]int
-	// Unknown counts the others. Explained has some of them, by their symptom and shrunk traits.
-	Unknown   int
+	// Failures counts the lifecycles that broke a rule. Explained has some of them, by their symptom and shrunk traits.
+	Failures  int
 	Explained map[string]string
 }
 
@@ -29,7 +27,7 @@ type Report struct {
 func NewReport() *Report {
 	return &Report{
 		Chosen: map[trait.Trait]int{}, Exercised: map[trait.Trait]int{},
-		Limits: map[oracle.Limit]int{}, Known: map[string]int{}, Explained: map[string]string{},
+		Limits: map[oracle.Limit]int{}, Explained: map[string]string{},
 	}
 }
 
@@ -51,12 +49,8 @@ func (r *Report) Run(t *testing.T, seed uint64) {
 	if out.Violation == nil {
 		return
 	}
-	if i := slices.IndexFunc(KnownFailures, func(k KnownFailure) bool { return k.Covers(l, out.Symptom()) }); i >= 0 {
-		r.Known[KnownFailures[i].Name]++
-		return
-	}
-	r.Unknown++
-	if r.Unknown <= mostShrunk {
+	r.Failures++
+	if r.Failures <= mostShrunk {
 		shrunk := l.Shrink(t, out.Symptom())
 		r.Explained[fmt.Sprint(out.Symptom(), " ", shrunk.Traits)] = shrunk.Explain(t)
 	}
@@ -65,11 +59,10 @@ func (r *Report) Run(t *testing.T, seed uint64) {
 // Add takes in another Report.
 func (r *Report) Add(other *Report) {
 	r.Lifecycles += other.Lifecycles
-	r.Unknown += other.Unknown
+	r.Failures += other.Failures
 	addCounts(r.Chosen, other.Chosen)
 	addCounts(r.Exercised, other.Exercised)
 	addCounts(r.Limits, other.Limits)
-	addCounts(r.Known, other.Known)
 	maps.Copy(r.Explained, other.Explained)
 }
 
@@ -89,10 +82,6 @@ func (r *Report) String() string {
 	for _, limit := range slices.Sorted(maps.Keys(r.Limits)) {
 		fmt.Fprintf(&text, "%9d  %s\n", r.Limits[limit], limit)
 	}
-	fmt.Fprintf(&text, "\nFailures:\n")
-	for _, name := range slices.Sorted(maps.Keys(r.Known)) {
-		fmt.Fprintf(&text, "%9d  known: %s\n", r.Known[name], name)
-	}
-	fmt.Fprintf(&text, "%9d  of no known kind\n", r.Unknown)
+	fmt.Fprintf(&text, "\n%9d  failures\n", r.Failures)
 	return text.String()
 }

@@ -11,13 +11,13 @@ import (
 	"github.com/safedelete/safedelete/internal/object"
 )
 
-// The first page is short, since some callers need only one match.
-const firstPageSize, laterPageSize = 50, 500
+// FirstPageSize is small, since some callers need only one match.
+const FirstPageSize, laterPageSize = 50, 500
 
 // VisitLive lists objects of like's kind from the API server, page by page,
 // for as long as visit returns true.
 func (s *Store) VisitLive(ctx context.Context, like client.Object, opts []client.ListOption, visit func(client.Object) bool) error {
-	limit, token := firstPageSize, ""
+	limit, token := FirstPageSize, ""
 	for {
 		list, err := object.ListOf(like, s.client.Scheme())
 		if err != nil {

@@ -3,13 +3,15 @@
 package blocker
 
 import (
-	"errors"
+	"cmp"
+	"context"
 	"fmt"
 	"slices"
 	"time"
 
 	"github.com/safedelete/safedelete/errclass"
 	"github.com/safedelete/safedelete/internal/errtree"
+	"github.com/safedelete/safedelete/internal/report"
 	"github.com/safedelete/safedelete/internal/throttle"
 	"github.com/safedelete/safedelete/internal/waiting"
 	"github.com/safedelete/safedelete/retry"
@@ -57,6 +59,12 @@ type Blocker struct {
 	Err     error  // Decides the requeue. Its text is for the log alone.
 	// Member names the member of a teardown that is blocked, if one is.
 	Member string
+	// Waited is how long the same has blocked, which slows the polls down.
+	Waited time.Duration
+	// InLine is set if the cloud has refused a call, so that the next must wait for its turn.
+	InLine *throttle.Caller
+	// IsOver is set for a wait for Kubernetes objects. It only reads, and never asks the cloud.
+	IsOver func(context.Context) bool
 
 	// class is that of an error from outside, by the author's classifier.
 	class errclass.Class
@@ -90,7 +98,7 @@ func FromError(classifier errclass.Classifier, reason, during string, err error)
 	case class == errclass.Conflict && reason == ReasonAPIError:
 		reason = ReasonRequeued
 	case detail == errclass.Unknown.String():
-		detail = "an error of unknown class, which the controller's log gives in full"
+		detail = report.SeeTheLog
 		err = fmt.Errorf("%w (no rule of Config.Classifier knows this error)", err)
 	}
 	if hint := classifier.Hint(err); hint != "" {
@@ -142,6 +150,19 @@ func (b Blocker) IsWaiting() bool { return b.class == errclass.InUse }
 // IsThrottled reports whether the cloud has refused a call, or it was not made for that reason.
 func (b Blocker) IsThrottled() bool { return b.class == errclass.Throttled }
 
+// IsRefusedByCloud is IsThrottled for a call to the cloud that was made.
+func (b Blocker) IsRefusedByCloud() bool {
+	return b.IsThrottled() && !b.IsWaitingForQuota() && !errtree.FromKubernetes(b.Err)
+}
+
+// StandInLine makes a refused object come back when its line has said.
+func (b *Blocker) StandInLine(caller throttle.Caller, delay time.Duration) {
+	b.InLine, b.Err = &caller, errclass.Verdict{Class: errclass.Throttled, RetryAfter: delay}.Mark(b.Err)
+}
+
+// Subject is what a wait is about: the step, whatever that says, or else the reason.
+func (b Blocker) Subject() string { return cmp.Or(b.Step, b.Reason) }
+
 // IsWaitingForQuota reports whether a call was not made, because the cloud is refusing others.
 func (b Blocker) IsWaitingForQuota() bool { return isQuotaWait(b.Err) }
 
@@ -154,11 +175,6 @@ func (b Blocker) CloudSaysLater() bool {
 // HasWait reports whether time must pass before the object can go on, for more than a moment.
 func (l List) HasWait() bool {
 	return slices.ContainsFunc(l, func(b Blocker) bool { return b.IsWaiting() && b.Reason != ReasonRequeued })
-}
-
-// IsThrottled reports whether throttling, and nothing else, holds the object.
-func (l List) IsThrottled() bool {
-	return l != nil && !slices.ContainsFunc(l, func(b Blocker) bool { return !b.IsThrottled() })
 }
 
 func isQuotaWait(err error) bool { return errtree.Has(err, throttle.ErrWaiting) && !errtree.Forks(err) }
@@ -191,15 +207,19 @@ func (l List) OfMember(name string) List {
 	return about
 }
 
-// WithoutError returns b for keeping until a later pass.
-func (b Blocker) WithoutError() Blocker {
-	b.Err = nil
-	return b
+// Summary returns one blocker that says the same as l, for keeping until a later pass. L must not be empty.
+func (l List) Summary() Blocker {
+	lead := l.MostUrgent()
+	summary := Blocker{Reason: lead.Reason, Step: lead.Step, Message: l.Message(), class: lead.class}
+	for _, b := range l {
+		summary.InLine = cmp.Or(summary.InLine, b.InLine)
+	}
+	return summary
 }
 
-// Repeat returns a kept blocker, for a pass that comes the given time too early to try again.
+// Repeat returns a Summary, for a pass that comes the given time too early to try again.
 func (b Blocker) Repeat(remaining time.Duration) List {
-	b.Err = errclass.Verdict{Class: b.class, RetryAfter: remaining}.Mark(errors.New(b.Message))
+	b.Err = retry.Wait(remaining, b.Message)
 	return List{b}
 }
 

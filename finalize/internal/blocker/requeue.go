@@ -7,6 +7,7 @@ import (
 	"math"
 	"time"
 
+	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/safedelete/safedelete/errclass"
@@ -20,6 +21,8 @@ type Requeue struct {
 	// After is the delay. If it is zero, Reconcile returns Failures, and the
 	// controller's rate limiter chooses one.
 	After time.Duration
+	// Due is the delay with no jitter, before which a pass is early. A failure has one too.
+	Due time.Duration
 	// Failures joins the errors that are no mere wait. It may be nil only with a delay.
 	Failures error
 }
@@ -34,7 +37,7 @@ func (l List) Requeue(policy retry.Policy) Requeue {
 		s := byMember[b.Member]
 		s.add(policy, b)
 		byMember[b.Member] = s
-		isOwnWait := b.IsWaiting() && !b.CloudSaysLater() || b.IsWaitingForQuota()
+		isOwnWait := onlyWait(b.Err) != nil || b.IsWaitingForQuota()
 		if !isOwnWait {
 			failures = append(failures, b.Err)
 		}
@@ -43,38 +46,54 @@ func (l List) Requeue(policy retry.Policy) Requeue {
 	soonest := time.Duration(math.MaxInt64)
 	var needsBackoff, serverHasSaid bool
 	for _, s := range byMember {
-		soonest = min(soonest, s.delay(policy))
+		soonest = min(soonest, s.delay())
 		needsBackoff = needsBackoff || s.needsBackoff
 		serverHasSaid = serverHasSaid || s.serverAllows > 0
 	}
-	requeue := Requeue{Failures: joinNonTerminal(policy.Classifier, failures)}
+	requeue := Requeue{Due: soonest, Failures: joinNonTerminal(policy.Classifier, failures)}
 	if serverHasSaid || !needsBackoff {
-		requeue.After = soonest
+		requeue.After = wait.Jitter(soonest, waiting.Jitter)
 	}
 	return requeue
 }
 
 // schedule is when the blockers of one object let it come back.
 type schedule struct {
-	serverAllows, firstWait time.Duration
-	needsBackoff            bool
+	serverAllows, firstWait, afterFailure time.Duration
+	needsBackoff                          bool
 }
 
 func (s *schedule) add(policy retry.Policy, b Blocker) {
-	result, err := policy.Result(b.Err)
+	delay := delayOf(policy, b)
+	_, err := policy.Result(b.Err)
 	switch {
 	case err != nil:
-		s.needsBackoff = true
-	case b.IsThrottled(), b.class == errclass.Transient:
-		s.serverAllows = max(s.serverAllows, result.RequeueAfter)
-	case s.firstWait == 0 || result.RequeueAfter < s.firstWait:
-		s.firstWait = result.RequeueAfter
+		s.needsBackoff, s.afterFailure = true, min(delay, cmp.Or(s.afterFailure, delay))
+	case b.IsThrottled(), b.class == errclass.Transient && onlyWait(b.Err) == nil:
+		s.serverAllows = max(s.serverAllows, delay)
+	default:
+		s.firstWait = min(delay, cmp.Or(s.firstWait, delay))
 	}
 }
 
-// delay is the usual poll for an object that has only failed.
-func (s schedule) delay(policy retry.Policy) time.Duration {
-	return cmp.Or(s.serverAllows, s.firstWait, policy.Poll, waiting.DefaultPoll)
+func (s schedule) delay() time.Duration { return cmp.Or(s.serverAllows, s.firstWait, s.afterFailure) }
+
+// longestPoll is a minute, less the jitter.
+const longestPoll = 54 * time.Second
+
+// delayOf is what the author or the server has named, or else a tenth of the time waited, and at least the poll.
+func delayOf(policy retry.Policy, b Blocker) time.Duration {
+	named, isNamed := policy.Classifier.RetryAfter(b.Err)
+	named, tenth := min(named, waiting.MaxDelay), min(b.Waited/10, longestPoll)
+	switch {
+	case b.Reason == ReasonRequeued && isNamed: // That delay is the library's own.
+		return max(named, tenth)
+	case isNamed:
+		return named
+	case b.class == errclass.Conflict:
+		return max(Soon, tenth)
+	}
+	return max(cmp.Or(policy.Poll, waiting.DefaultPoll), tenth)
 }
 
 // joinNonTerminal merges errors into one that controller-runtime will retry.

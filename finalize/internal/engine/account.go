@@ -102,16 +102,10 @@ func (c *Cleanup) checkAccounts(ctx context.Context) blocker.List {
 			continue
 		}
 		var account string
-		ask := func(ctx context.Context) (err error) {
+		err := c.patience.Do(ctx, func() (err error) {
 			account, err = s.Engine.askForAccount(ctx, s.Obj)
 			return err
-		}
-		var err error
-		if c.patience.IsServed() {
-			err = c.patience.Do(ctx, func() error { return ask(ctx) })
-		} else {
-			err = c.withinQuotaUnlessGivingUp(ctx, "checks of "+recorded, ask)
-		}
+		})
 		if err != nil {
 			return c.Engine.BlockedBy(blocker.ReasonPlanFailed, findingAccount, err)
 		}

@@ -19,6 +19,7 @@ type aroundCleanup struct {
 	opts    plan.Options
 	// working is the function's own copy of the live object.
 	working client.Object
+	read    client.Object
 
 	called   bool
 	blockers blocker.List
@@ -30,7 +31,7 @@ type aroundCleanup struct {
 func (c *Cleanup) runAround(ctx context.Context, opts plan.Options) blocker.List {
 	s := c.Spec.Subject
 	read := s.newestWithSameInput()
-	a := &aroundCleanup{cleanup: c, opts: opts, working: object.Copy(read)}
+	a := &aroundCleanup{cleanup: c, opts: opts, read: read, working: object.Copy(read)}
 	c.working = a.working
 
 	var result reconcile.Result
@@ -62,6 +63,7 @@ func (a *aroundCleanup) RunSteps(ctx context.Context, authored StepsFor) (reconc
 		a.blockers = blocker.Invalid(blocker.ReasonInvalidPlan, errors.New("CleanUp was called twice in one pass: give it all the steps at once"))
 	} else {
 		a.called = true
+		e.Conditions.putBack(a.read, a.working)
 		a.blockers = c.bindAndRun(ctx, authored, a.opts)
 	}
 	if a.blockers == nil {

@@ -61,6 +61,8 @@ type Cleanup struct {
 	GiveUp plan.GiveUpPolicy
 	// patience is set while the steps run.
 	patience *throttle.Patience
+	// gotFurther says that the steps have got further than in any earlier pass.
+	gotFurther bool
 
 	// notesUnfinished says that this is the own plan of a deleting object, whose finalizer someone may remove.
 	notesUnfinished bool
@@ -105,6 +107,7 @@ func (c *Cleanup) Run(ctx context.Context) blocker.List {
 	if blockers := c.WaitOutChurn(ctx); blockers != nil {
 		return blockers
 	}
+	noteRun(ctx)
 	c.CorrectPausedCondition(ctx)
 	if c.GiveUp.LeavesCloudUntouched() {
 		c.abandonWithoutRunning(ctx)
@@ -113,6 +116,14 @@ func (c *Cleanup) Run(ctx context.Context) blocker.List {
 	if c.Spec.Subject.Unusable != nil {
 		return c.Spec.Subject.Unusable
 	}
+	if blockers := c.takeTurn(ctx); blockers != nil {
+		return blockers
+	}
+	blockers := c.planAndRun(ctx)
+	return c.endTurn(ctx, blockers)
+}
+
+func (c *Cleanup) planAndRun(ctx context.Context) blocker.List {
 	opts := c.runOptions(ctx)
 	blockers := c.checkAccounts(ctx)
 	if blockers != nil && c.hasNothingToDelete(ctx) {
@@ -174,7 +185,7 @@ func (c *Cleanup) runSteps(ctx context.Context, steps []plan.Step, opts plan.Opt
 	}
 	opts.Memory, opts.Patience = remembered.steps, c.patience
 	result := plan.Run(ctx, steps, opts)
-	defer c.patience.End(result.Passed)
+	defer func() { c.gotFurther = c.patience.End(result.Passed) }()
 	c.SawResource, c.AsksKubernetes = result.SawResource, result.AsksKubernetes
 	for _, failure := range result.Failures {
 		c.Engine.Reporter.StepFailed(failure.Step, failure.Class.String())

@@ -12,6 +12,7 @@ import (
 	"github.com/safedelete/safedelete/finalize/internal/annotation"
 	"github.com/safedelete/safedelete/finalize/internal/apistore"
 	"github.com/safedelete/safedelete/finalize/internal/blocker"
+	"github.com/safedelete/safedelete/finalize/internal/memory"
 	"github.com/safedelete/safedelete/finalize/internal/records"
 	"github.com/safedelete/safedelete/internal/capi"
 	"github.com/safedelete/safedelete/internal/object"
@@ -26,6 +27,8 @@ type conditionWriter struct {
 	store        *apistore.Store
 	pauses       pauses
 	records      *records.Keeper
+	finalizer    apistore.FinalizerNames
+	given        *memory.Table[repeats]
 }
 
 // Snapshot is an object as a pass has last seen it, with its pause state at that time.
@@ -120,7 +123,7 @@ func (c conditionWriter) write(ctx context.Context, on Snapshot, status deletion
 		return nil, nil
 	}
 	return c.writeWanted(ctx, on.Obj, false, func(obj client.Object) []metav1.Condition {
-		return append(pausedCondition(on.pause, obj), status.conditions(obj, c.shouldMarkNotReady(obj, status))...)
+		return slices.Concat(pausedCondition(on.pause, obj), status.conditions(obj, c.shouldMarkNotReady(obj, status)), c.correctedUnguarded(obj))
 	})
 }
 
@@ -182,6 +185,12 @@ func (c conditionWriter) WriteOne(ctx context.Context, view client.Object, condi
 	})
 }
 
+func (c conditionWriter) tryWriteWanted(ctx context.Context, view client.Object, wantedOn func(client.Object) []metav1.Condition) {
+	if _, err := c.writeWanted(ctx, view, false, wantedOn); err != nil && !errors.Is(err, apistore.ErrGone) {
+		log.FromContext(ctx).Error(err, "Cannot save the conditions")
+	}
+}
+
 func (c conditionWriter) writeWanted(ctx context.Context, view client.Object, forBackup bool, wantedOn func(client.Object) []metav1.Condition) (client.Object, error) {
 	if c.access == nil {
 		return nil, nil
@@ -190,13 +199,16 @@ func (c conditionWriter) writeWanted(ctx context.Context, view client.Object, fo
 		if c.pauses.Annotated(obj) == pause.External {
 			return nil
 		}
-		return slices.DeleteFunc(wantedOn(obj), func(condition metav1.Condition) bool { return !c.access.Differs(obj, condition) })
+		return slices.DeleteFunc(wantedOn(obj), func(condition metav1.Condition) bool {
+			return !c.access.Differs(obj, condition) || c.isDroppedEachTime(ctx, obj, condition)
+		})
 	}
 	if !forBackup && len(outdatedOn(view)) == 0 {
 		return nil, nil
 	}
+	var outdated []metav1.Condition
 	write, err := c.store.EditStatus(ctx, view, func(live client.Object) error {
-		outdated := outdatedOn(live)
+		outdated = outdatedOn(live)
 		for _, condition := range outdated {
 			c.access.Set(live, condition)
 		}
@@ -207,6 +219,9 @@ func (c conditionWriter) writeWanted(ctx context.Context, view client.Object, fo
 	})
 	if err != nil {
 		return nil, err
+	}
+	for _, condition := range outdated {
+		c.noteGiven(ctx, view, condition)
 	}
 	return write.After, nil
 }

@@ -19,7 +19,7 @@ import (
 
 // cleanUpAndRelease is the whole pass. It returns nil once the finalizer is off.
 func (e *Engine) cleanUpAndRelease(ctx context.Context, view client.Object, steps StepSource) blocker.List {
-	return e.DeletionPass(ctx, view, func(ctx context.Context, remembered *Memory) blocker.List {
+	return e.DeletionPass(ctx, view, News{}, func(ctx context.Context, remembered *Memory) blocker.List {
 		live, blockers := e.LoadForCleanup(ctx, view, remembered)
 		if blockers != nil {
 			return blockers

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync/atomic"
 	"time"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -13,6 +14,7 @@ import (
 
 	"github.com/safedelete/safedelete/finalize/internal/apistore"
 	"github.com/safedelete/safedelete/finalize/internal/blocker"
+	"github.com/safedelete/safedelete/finalize/internal/census"
 	"github.com/safedelete/safedelete/finalize/internal/memory"
 	"github.com/safedelete/safedelete/finalize/internal/plan"
 	"github.com/safedelete/safedelete/finalize/internal/records"
@@ -39,10 +41,13 @@ type Engine struct {
 	// pausedInCleanup has the objects whose cleanup a pause has stopped.
 	pausedInCleanup *memory.Table[struct{}]
 
+	// nextSweep is in Unix seconds.
+	nextSweep atomic.Int64
+
 	// Declare, NewHold and NewSiblings set the rest, at set-up.
 	declared      []declaredResource
 	declaredNames []string
-	Holds         []dependency
+	Holds         []Dependency
 	// Parents is the engine of the objects' parents, if they have any.
 	Parents *Engine
 	// RelatedKinds has the kind of the parents or of the members, whose uninstall is no order to destroy.
@@ -55,12 +60,14 @@ type Engine struct {
 	AlsoForget func(types.UID)
 }
 
-// dependency is something that a cleanup will need, such as a Secret.
-type dependency interface {
+// Dependency is something that a cleanup will need, such as a Secret.
+type Dependency interface {
 	// Acquire keeps it for user, or returns why it cannot. It is not released before done is called.
 	Acquire(ctx context.Context, user client.Object) (done func(), _ error)
 	// HeldFor returns the finalizer that keeps it for user, and its key, if user has one.
 	HeldFor(user client.Object) (finalizer string, key client.ObjectKey, found bool)
+	// NoteParent follows a write to the record of a parent, which may name the dependency now.
+	NoteParent(parent client.Object, key client.ObjectKey)
 }
 
 // Settings are those of a Finalizer that also apply to its parents and dependencies.
@@ -128,7 +135,10 @@ func New(settings Settings, spec Spec) (*Engine, error) {
 		Store: settings.Store, Kind: spec.kindName, Finalizer: spec.Finalizer, Instance: spec.Instance, Conditions: spec.Conditions,
 		Window: spec.CreateWindow, Names: func() []string { return e.declaredNames },
 	})
-	e.Conditions = conditionWriter{access: spec.Conditions, markNotReady: spec.MarkNotReady, store: settings.Store, pauses: e.Pauses, records: e.Records}
+	e.Conditions = conditionWriter{
+		access: spec.Conditions, markNotReady: spec.MarkNotReady, finalizer: spec.Finalizer,
+		store: settings.Store, pauses: e.Pauses, records: e.Records, given: memory.NewTable[repeats](repeatsLast),
+	}
 	e.Reporter = telemetry.NewReporter(spec.Kind.GVK.GroupKind(), spec.Finalizer.Current, settings.Recorder)
 	e.Watches = &watches{engine: e, given: memory.NewTable[struct{}](givenLasts)}
 	return e, nil
@@ -171,6 +181,9 @@ func (e *Engine) BlockedBy(reason, during string, err error) blocker.List {
 
 // APIError describes a failed request to the API server.
 func (e *Engine) APIError(during string, err error) blocker.List {
+	if errors.Is(err, census.ErrTooSoon) {
+		return blocker.Again(err.Error())
+	}
 	return e.BlockedBy(blocker.ReasonAPIError, during, err)
 }
 

@@ -1,16 +1,11 @@
 package engine
 
 import (
-	"cmp"
 	"context"
-
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/safedelete/safedelete/finalize/internal/annotation"
 	"github.com/safedelete/safedelete/finalize/internal/blocker"
 	"github.com/safedelete/safedelete/internal/clock"
-	"github.com/safedelete/safedelete/internal/throttle"
-	"github.com/safedelete/safedelete/internal/waiting"
 )
 
 // stepHost is the plan.Host of a cleanup.
@@ -36,11 +31,6 @@ func (h stepHost) BeforeDelete(ctx context.Context) blocker.List {
 		return blockers
 	}
 	return h.cleanup.Spec.BeforeDelete(ctx)
-}
-
-func (h stepHost) WithinQuota(ctx context.Context, attempt func(context.Context) error) error {
-	c := h.cleanup
-	return c.Engine.Settings.Throttle.Do(ctx, c.throttledCall(c.quota(ctx)), attempt)
 }
 
 func (h stepHost) StepStarted(ctx context.Context, step string) (ended func()) {
@@ -90,42 +80,4 @@ func (c *Cleanup) checkRelatedStillActive(ctx context.Context) blocker.List {
 		}
 	}
 	return nil
-}
-
-// quota returns what the cloud counts the subject's calls by: its account, or else its namespace.
-func (c *Cleanup) quota(ctx context.Context) string {
-	remembered, obj := c.Spec.Memory, c.Spec.Subject.Obj
-	if c.Spec.Quota != "" {
-		return c.Spec.Quota
-	}
-	if remembered.Quota == "" && c.Engine.Spec.Account != nil && c.GiveUp.SkipAllCause == "" {
-		remembered.Quota, _ = c.Engine.askForAccount(ctx, obj) // With no account recorded, a failure blocks nothing.
-	}
-	if remembered.Quota == "" {
-		remembered.Quota = obj.GetNamespace()
-	}
-	return remembered.Quota
-}
-
-func (c *Cleanup) throttledCall(quota string) throttle.Call {
-	return c.Engine.ThrottledCall(quota, client.ObjectKeyFromObject(c.Spec.Subject.Obj))
-}
-
-// withinQuotaUnlessGivingUp is for calls about the whole plan, whose wait would otherwise be given up on.
-func (c *Cleanup) withinQuotaUnlessGivingUp(ctx context.Context, quota string, call func(context.Context) error) error {
-	if c.GiveUp.CauseForAll() != "" {
-		return call(ctx)
-	}
-	return c.Engine.Settings.Throttle.Do(ctx, c.throttledCall(quota), call)
-}
-
-// ThrottledCall describes a call on behalf of one of the engine's objects.
-func (e *Engine) ThrottledCall(quota string, caller client.ObjectKey) throttle.Call {
-	policy := e.Settings.Policy
-	return throttle.Call{
-		Quota:      quota,
-		Caller:     e.Spec.Kind.Name() + " " + caller.String(),
-		Classifier: policy.Classifier,
-		FirstDelay: cmp.Or(policy.Poll, waiting.DefaultPoll),
-	}
 }

@@ -34,6 +34,7 @@ func (e *Engine) isAnothers(ctx context.Context, obj client.Object) bool {
 // Begin is the first stage of every pass. It blocks, with no write, until another instance has released obj.
 func (e *Engine) Begin(ctx context.Context, obj client.Object) blocker.List {
 	e.Watches.noteGiven(ctx, obj)
+	e.forgetTheGone(ctx)
 	if !e.isAnothers(ctx, obj) {
 		return nil
 	}

@@ -1,15 +1,11 @@
 package engine
 
 import (
-	"context"
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/safedelete/safedelete/finalize/internal/blocker"
 	"github.com/safedelete/safedelete/finalize/internal/plan"
-	"github.com/safedelete/safedelete/internal/clock"
 	"github.com/safedelete/safedelete/internal/throttle"
 )
 
@@ -22,6 +18,7 @@ const ForgetAfter = 30 * time.Minute
 type Memory struct {
 	Own  CleanupMemory
 	crds crdFinding
+	pace pace
 	// shownSlow has the steps that the condition has shown as slow.
 	shownSlow []string
 }
@@ -32,6 +29,8 @@ type CleanupMemory struct {
 	steps  plan.Memory
 	// refusals is how far the plan has got against the cloud's refusals.
 	refusals throttle.History
+	// refusal is set while the cleanup stands in line.
+	refusal *refusal
 	// listedAt is when the Dependents steps last forgot what they wait for.
 	listedAt time.Time
 	// Quota is empty until it is known.
@@ -53,6 +52,7 @@ type cleanupInputs struct {
 func (m *CleanupMemory) startPass(now time.Time, inputs cleanupInputs) {
 	if inputs.generation != m.Inputs.generation || inputs.parentSpec != m.Inputs.parentSpec {
 		m.steps.VoidLastLook() // The same ID may be another resource in another region.
+		m.refusal = nil
 	}
 	if inputs != m.Inputs {
 		m.steps.NoteNewInput()
@@ -79,19 +79,6 @@ func (m *CleanupMemory) remainingFor(step string) *RemainingDependents {
 	return remaining
 }
 
-// DeletionPass runs a pass that sets out to release obj. It keeps the memory only
-// if the object is still blocked, and ends the contexts of the author's calls.
-func (e *Engine) DeletionPass(ctx context.Context, obj client.Object, pass func(context.Context, *Memory) blocker.List) blocker.List {
-	ctx, endPass := context.WithCancel(ctx)
-	defer endPass()
-	remembered := e.memory.Take(clock.Now(ctx), obj.GetUID())
-	blockers := pass(ctx, remembered)
-	if blockers != nil && !blockers.IsGone() {
-		e.memory.Put(clock.Now(ctx), obj.GetUID(), remembered)
-	}
-	return blockers
-}
-
 // ForgetCleanup frees what is remembered of an object's cleanup.
 func (e *Engine) ForgetCleanup(uid types.UID) {
 	e.memory.Forget(uid)
@@ -99,4 +86,11 @@ func (e *Engine) ForgetCleanup(uid types.UID) {
 	if e.AlsoForget != nil {
 		e.AlsoForget(uid)
 	}
+}
+
+// forget frees all that is remembered of an object that is gone or released.
+func (e *Engine) forget(uid types.UID) {
+	e.ForgetCleanup(uid)
+	e.Records.Forget(uid)
+	e.Conditions.given.Forget(uid)
 }

@@ -31,7 +31,7 @@ func (e *Engine) Guard(ctx context.Context, obj client.Object) Outcome {
 	if blockers == nil {
 		e.Conditions.SetNotPaused(obj)
 	}
-	return e.End(ctx, Result{Goal: LetCallerProceed, Blockers: blockers})
+	return e.EndProvisioningPass(ctx, obj, Result{Goal: LetCallerProceed, Blockers: blockers})
 }
 
 // Around is Guard for a function of the author's, which provisions and gives the steps.
@@ -45,9 +45,9 @@ func (e *Engine) Around(ctx context.Context, obj client.Object, fn aroundFunc) O
 	}
 	p := e.Provisioning(obj)
 	if blockers := p.Check(ctx); blockers != nil {
-		return e.End(ctx, Result{Blockers: blockers})
+		return e.EndProvisioningPass(ctx, obj, Result{Blockers: blockers})
 	}
-	return e.End(ctx, p.CallAround(ctx, fn, func(ctx context.Context) blocker.List { return p.EnsureFinalizer(ctx, Family{}) }))
+	return e.EndProvisioningPass(ctx, obj, p.CallAround(ctx, fn, func(ctx context.Context) blocker.List { return p.EnsureFinalizer(ctx, Family{}) }))
 }
 
 // RollBack runs the plan of an object that stays, and keeps the finalizer.
@@ -55,11 +55,14 @@ func (e *Engine) RollBack(ctx context.Context, view client.Object) Outcome {
 	if !e.HasFinalizer(view) {
 		return e.End(ctx, Result{Blockers: blocker.Again("the object does not show the finalizer yet")})
 	}
-	spec, blockers := e.specForStayingObject(ctx, view)
 	isRetained := false
-	if blockers == nil {
-		isRetained, blockers = e.runPlainly(ctx, spec, nil)
-	}
+	blockers := e.DeletionPass(ctx, view, News{}, func(ctx context.Context, _ *Memory) blocker.List {
+		spec, blockers := e.specForStayingObject(ctx, view)
+		if blockers == nil {
+			isRetained, blockers = e.runPlainly(ctx, spec, nil)
+		}
+		return blockers
+	})
 	if isRetained {
 		blockers = blocker.Waiting(blocker.ReasonWaiting, "the deletion policy is retain, so nothing is rolled back")
 	}
@@ -126,11 +129,12 @@ func (e *Engine) Disown(ctx context.Context, view client.Object) Outcome {
 	if object.Deleting(view) {
 		return e.Guard(ctx, view)
 	}
-	ctx, endPass := context.WithCancel(ctx)
-	defer endPass()
-	spec, blockers := e.specForStayingObject(ctx, view)
-	if blockers == nil {
-		blockers = runAndRelease(ctx, spec)
-	}
+	blockers := e.DeletionPass(ctx, view, News{}, func(ctx context.Context, _ *Memory) blocker.List {
+		spec, blockers := e.specForStayingObject(ctx, view)
+		if blockers != nil {
+			return blockers
+		}
+		return runAndRelease(ctx, spec)
+	})
 	return e.End(ctx, Result{Goal: ReleaseObject, Blockers: blockers})
 }

@@ -52,15 +52,10 @@ func (c *Cleanup) callPlan(ctx context.Context) (StepsFor, blocker.List) {
 		return nil, nil
 	}
 	e, obj := c.Engine, c.Spec.Subject.newestWithSameInput()
-	var authored StepsFor
-	// A plan may call the cloud, or not, so it waits only while other plans are refused.
-	err := c.withinQuotaUnlessGivingUp(ctx, "plans of "+c.quota(ctx), func(ctx context.Context) (err error) {
-		ended := c.Spec.Slow.watch(ctx, c.Spec.MemberName, "")
-		defer ended()
-		authored, err = plan.CallValue(ctx, e.Settings.Timeout, func(ctx context.Context) (StepsFor, error) {
-			return c.Spec.Steps.Plan(ctx, object.Copy(obj))
-		})
-		return err
+	ended := c.Spec.Slow.watch(ctx, c.Spec.MemberName, "")
+	defer ended()
+	authored, err := plan.CallValue(ctx, e.Settings.Timeout, func(ctx context.Context) (StepsFor, error) {
+		return c.Spec.Steps.Plan(ctx, object.Copy(obj))
 	})
 	if err != nil {
 		return nil, e.BlockedBy(blocker.ReasonPlanFailed, planning, err)

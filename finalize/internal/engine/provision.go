@@ -5,7 +5,6 @@ import (
 	"context"
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/safedelete/safedelete/finalize/internal/apistore"
 	"github.com/safedelete/safedelete/finalize/internal/blocker"
@@ -52,7 +51,7 @@ func (p provisioning) checkNotPaused(ctx context.Context, state pause.State) blo
 	if !state.CanProvision() {
 		return e.Conditions.SaveBlocked(ctx, Snapshot{Obj: obj, pause: state}, e.Pauses.BlockedBy(ctx, obj, state))
 	}
-	if e.Conditions.IsTrue(obj, capi.PausedCondition) {
+	if e.Conditions.IsTrue(obj, capi.PausedCondition) || e.Conditions.saysUnguarded(obj) {
 		// A patch helper made after Guard would not notice a change in memory.
 		_, err := e.Conditions.write(ctx, Snapshot{Obj: obj, pause: state}, deletionStatus{})
 		if err != nil {
@@ -108,9 +107,7 @@ func (p provisioning) SecureDependencies(ctx context.Context) (done func(), _ bl
 	if err == nil {
 		return done, nil
 	}
-	blockers := e.APIError("holding a dependency", err)
-	log.FromContext(ctx).Info("Not provisioning yet", "message", blockers.Message())
-	return done, blockers
+	return done, e.APIError("holding a dependency", err)
 }
 
 // checkPrecondition passes over an object that may have resources already.
@@ -123,9 +120,7 @@ func (p provisioning) checkPrecondition(ctx context.Context) blocker.List {
 	if err == nil {
 		return nil
 	}
-	blockers := blocker.FromError(e.Settings.Policy.Classifier, blocker.ReasonPlanFailed, "before adding the finalizer", err)
-	log.FromContext(ctx).Info("Not provisioning yet", "message", blockers.Message())
-	return blockers
+	return e.BlockedBy(blocker.ReasonPlanFailed, "before adding the finalizer", err)
 }
 
 // goOnAfter ends the pass that has stored the finalizer or the record, unless the caller can safely go on with obj.

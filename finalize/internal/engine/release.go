@@ -82,8 +82,7 @@ func (s *Subject) isCovered(newer client.Object) bool {
 // noteReleased takes what is stored after the release, which is nil if the object is gone.
 func (s *Subject) noteReleased(ctx context.Context, stored client.Object) {
 	s.Engine.Reporter.Released(ctx, s.Obj)
-	s.Engine.ForgetCleanup(s.Obj.GetUID())
-	s.Engine.Records.Forget(s.Obj.GetUID())
+	s.Engine.forget(s.Obj.GetUID())
 	if stored != nil {
 		s.Engine.Conditions.saveCompleted(ctx, Snapshot{Obj: stored, pause: s.snapshot().pause})
 	}

@@ -183,8 +183,7 @@ func (w rewriteWatch) noteRemoved(ctx context.Context, last client.Object) {
 		w.reportForcedRemoval(ctx, guarded)
 	}
 	e.Reporter.Removed(last, e.Settings.Timeout)
-	e.ForgetCleanup(last.GetUID())
-	e.Records.Forget(last.GetUID())
+	e.forget(last.GetUID())
 	e.Watches.given.Forget(last.GetUID())
 }
 

@@ -110,8 +110,12 @@ func (s *SlowCalls) show(ctx context.Context, call *slowCall) {
 	}
 	// Without this, a slow step that keeps failing would cause two writes on every pass.
 	namedAlready := !s.wrote && strings.Contains(e.Conditions.get(object.Copy(s.on.snapshot().Obj), capi.DeletingCondition).Message, what)
+	if namedAlready {
+		return
+	}
 	// A step that saves by Update would conflict with a write behind its back.
-	if namedAlready || e.Settings.Store.UsesUpdate() {
+	if e.Conditions.access == nil || e.Settings.Store.UsesUpdate() {
+		s.showByEvent(ctx, call, what)
 		return
 	}
 	if slices.Contains(s.shownBefore, call.step) && !call.overdue {
@@ -126,4 +130,12 @@ func (s *SlowCalls) show(ctx context.Context, call *slowCall) {
 	}
 	s.wrote = true
 	s.on.saveRunningCondition(ctx, what+": still running")
+}
+
+// showByEvent does so once for each step.
+func (s *SlowCalls) showByEvent(ctx context.Context, call *slowCall, what string) {
+	if !slices.Contains(s.remembered.shownSlow, call.step) {
+		s.remembered.shownSlow = append(s.remembered.shownSlow, call.step)
+		s.on.Engine.Reporter.Interject(ctx, s.on.Obj, blocker.ReasonWaiting, what+": still running")
+	}
 }

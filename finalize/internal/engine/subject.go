@@ -17,8 +17,12 @@ import (
 	"github.com/safedelete/safedelete/pause"
 )
 
-// liveLookLasts is how long a pass trusts what a live read said about a pause.
-const liveLookLasts = time.Second
+const (
+	// liveLookLasts is how long a pass trusts what a live read said about a pause.
+	liveLookLasts = time.Second
+	// crowdedLookLasts is how long any look serves in a large teardown. A cache may well be further behind than that.
+	crowdedLookLasts = 50 * time.Millisecond
+)
 
 // Subject is an object that a pass has read live, in order to clean it up or
 // release it. The members of a teardown share their parent's, so it is safe for
@@ -34,22 +38,24 @@ type Subject struct {
 
 	// ParentGone is set by package siblings, for a member that nobody may have meant to go.
 	ParentGone string
-	crds       crdFinding
+	// InACrowd is set by package siblings, for a large teardown, whose looks in the cache would cost more than its requests.
+	InACrowd bool
+	crds     crdFinding
 
 	// OwnWrites is set once the author's function of the around form has returned.
 	OwnWrites *plan.OwnWrites
 
 	mu keylock.Mutex
 	// latest is the newest version that this pass has read or written.
-	latest   client.Object
-	pause    pause.State
-	lookedAt time.Time
+	latest                  client.Object
+	pause                   pause.State
+	lookedAt, cacheLookedAt time.Time
 	// stopped is set for good once the object is seen paused, gone or with other orders.
 	stopped blocker.List
 }
 
 func newSubject(e *Engine, obj client.Object, state pause.State, readAt time.Time) *Subject {
-	return &Subject{Engine: e, Obj: obj, latest: obj, pause: state, lookedAt: readAt}
+	return &Subject{Engine: e, Obj: obj, latest: obj, pause: state, lookedAt: readAt, cacheLookedAt: readAt}
 }
 
 func (s *Subject) snapshot() Snapshot {
@@ -97,6 +103,10 @@ func (s *Subject) lookAgain(ctx context.Context, reread bool) blocker.List {
 	if s.stopped != nil || s.pause == pause.External { // That one is only ever released, with no step.
 		return s.stopped
 	}
+	now := clock.Now(ctx)
+	if reread && s.InACrowd && now.Sub(s.cacheLookedAt) < crowdedLookLasts && now.Sub(s.lookedAt) <= liveLookLasts {
+		return nil
+	}
 	cached := s.latest
 	if reread {
 		cached = s.fromCache(ctx)
@@ -110,6 +120,9 @@ func (s *Subject) lookAgain(ctx context.Context, reread bool) blocker.List {
 	}
 	if cacheShowsPause {
 		return blocker.Again("the cache is behind")
+	}
+	if reread {
+		s.cacheLookedAt = now
 	}
 	return nil
 }

@@ -11,6 +11,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/safedelete/safedelete/finalize/internal/apistore"
+	"github.com/safedelete/safedelete/finalize/internal/census"
 )
 
 // ParentRef names the parent of a member. Only an owner reference gives a UID.
@@ -55,11 +56,17 @@ type Link struct {
 
 	// index finds the members of one parent in a manager's cache. It is nil without a manager.
 	index *memberIndex
+	// census has the members by the name of their parent.
+	census *census.Census
 }
 
 // New returns the link between two kinds.
 func New(store *apistore.Store, members, parents apistore.Kind, rule Rule) *Link {
-	return &Link{rule: rule, memberKind: members, parentKind: parents, store: store}
+	l := &Link{rule: rule, memberKind: members, parentKind: parents, store: store}
+	l.census = census.New(store, l.blankMember, func(member client.Object) []client.ObjectKey {
+		return []client.ObjectKey{{Name: l.NamedParent(member).Key.Name}}
+	})
+	return l
 }
 
 // CheckedParent returns the parent that member names, or an error if that parent could not find it.

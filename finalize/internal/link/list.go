@@ -6,6 +6,8 @@ import (
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
+
+	"github.com/safedelete/safedelete/finalize/internal/census"
 )
 
 // NamespaceOfMembers returns where the members of parent can be, or "" for anywhere.
@@ -32,22 +34,34 @@ func (l *Link) listOptions(parent ParentRef) []client.ListOption {
 // VisitLiveCandidates lists from the API server all that may be members of parent, for as
 // long as visit returns true. They have only metadata, unless a function of the author's reads them.
 func (l *Link) VisitLiveCandidates(ctx context.Context, parent ParentRef, visit func(client.Object) bool) error {
-	like := l.memberKind.BlankMetadata()
-	if l.rule.KeyOf != nil || l.rule.WholeMembers {
-		like = l.memberKind.Blank()
-	}
-	return l.store.VisitLive(ctx, like, l.listOptions(parent), visit)
+	return l.store.VisitLive(ctx, l.blankMember(), l.listOptions(parent), visit)
 }
 
-// VisitLiveMembers is VisitLiveCandidates for those that are members.
-func (l *Link) VisitLiveMembers(ctx context.Context, parent ParentRef, visit func(client.Object) bool) error {
-	return l.VisitLiveCandidates(ctx, parent, func(candidate client.Object) bool {
-		if !l.IsMemberOf(candidate, parent) {
-			return true
-		}
-		return visit(candidate)
-	})
+func (l *Link) blankMember() client.Object {
+	if l.rule.KeyOf != nil || l.rule.WholeMembers {
+		return l.memberKind.Blank()
+	}
+	return l.memberKind.BlankMetadata()
 }
+
+// VisitLiveMembers is VisitLiveCandidates for those that are members. Among many objects it goes by a recent
+// list, for which asked must say what makes one recent enough, and may return census.ErrTooSoon.
+func (l *Link) VisitLiveMembers(ctx context.Context, parent ParentRef, asked census.Question, visit func(client.Object) bool) error {
+	visitMember := func(candidate client.Object) bool { return !l.IsMemberOf(candidate, parent) || visit(candidate) }
+	if l.NeedsNoSharedList() {
+		return l.VisitLiveCandidates(ctx, parent, visitMember)
+	}
+	asked.Used, asked.Namespace = client.ObjectKey{Name: parent.Key.Name}, l.NamespaceOfMembers(parent)
+	return l.census.Visit(ctx, asked, visitMember)
+}
+
+// NoteMember is for a stored object that is about to use its parent, and that a recent list may lack.
+func (l *Link) NoteMember(member client.Object) {
+	l.census.Note(client.ObjectKeyFromObject(member), client.ObjectKey{Name: l.NamedParent(member).Key.Name})
+}
+
+// Now returns a moment after every list that has begun.
+func (l *Link) Now() census.Moment { return l.census.Now() }
 
 // ListCachedMembers returns the cache's own objects, which must not be changed.
 // They may hold a deletion, but never release one.

@@ -68,6 +68,19 @@ func (t *Table[T]) Put(now time.Time, uid types.UID, value *T) {
 	t.peak = max(t.peak, len(t.entries))
 }
 
+// Idle returns copies of the entries that have not been used for the given time.
+func (t *Table[T]) Idle(now time.Time, atLeast time.Duration) map[types.UID]T {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	idle := map[types.UID]T{}
+	for uid, e := range t.entries {
+		if lastUse := e.expires.Add(-t.keepFor); now.Sub(lastUse) >= atLeast {
+			idle[uid] = *e.value
+		}
+	}
+	return idle
+}
+
 // Forget frees the entry of an object.
 func (t *Table[T]) Forget(uid types.UID) {
 	t.mu.Lock()
@@ -75,15 +88,27 @@ func (t *Table[T]) Forget(uid types.UID) {
 	t.remove(uid)
 }
 
+// Expire frees the entries whose time is up, as any other use does.
+func (t *Table[T]) Expire(now time.Time) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.dropExpired(now)
+}
+
 func (t *Table[T]) dropExpired(now time.Time) {
 	if now.After(t.nextExpiry) {
 		maps.DeleteFunc(t.entries, func(_ types.UID, e entry[T]) bool { return now.After(e.expires) })
 		t.nextExpiry = now.Add(time.Minute)
+		t.shrink()
 	}
 }
 
 func (t *Table[T]) remove(uid types.UID) {
 	delete(t.entries, uid)
+	t.shrink()
+}
+
+func (t *Table[T]) shrink() {
 	if len(t.entries) < t.peak/4 { // A map never gives its room back.
 		t.entries = maps.Collect(maps.All(t.entries))
 		t.peak = len(t.entries)

@@ -117,7 +117,7 @@ func (r InputRules) reduceConditions(parent map[string]any, key string) {
 }
 
 // ourConditions are those that finalize writes.
-var ourConditions = []string{capi.DeletingCondition, capi.PausedCondition, annotation.BackupCondition, "Orphaned"}
+var ourConditions = []string{capi.DeletingCondition, capi.PausedCondition, annotation.BackupCondition, "Orphaned", "FinalizerAdded"}
 
 // conditionText has the fields that change while a condition means the same.
 var conditionText = []string{"message", "lastTransitionTime", "lastHeartbeatTime", "lastProbeTime", "lastUpdateTime"}

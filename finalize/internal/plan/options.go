@@ -35,8 +35,6 @@ type Host interface {
 	BeforeLook(ctx context.Context) blocker.List
 	// BeforeDelete is the same, and always asks the cache.
 	BeforeDelete(ctx context.Context) blocker.List
-	// WithinQuota calls attempt, unless the step must wait for throttling to end.
-	WithinQuota(ctx context.Context, attempt func(context.Context) error) error
 	// StepStarted is told of each attempt, so that a slow one can be shown.
 	StepStarted(ctx context.Context, step string) (ended func())
 	// StoreDone stores that a Once step is done.

@@ -40,13 +40,9 @@ func stepsWithIDs(ctx context.Context, steps []Step, ids []stepID) []Step {
 }
 
 func (r *runner) isStillDeleting(ctx context.Context, s Step) bool {
-	var presence Presence
 	quiet := log.IntoContext(ctx, logr.Discard()) // A panic here is no fault of the author's.
-	err := r.opts.Host.WithinQuota(quiet, func(ctx context.Context) (err error) {
-		ended := r.opts.Host.StepStarted(ctx, s.Name)
-		defer ended()
-		presence, err = CallValue(ctx, r.opts.Timeout, s.Observe)
-		return err
-	})
+	ended := r.opts.Host.StepStarted(ctx, s.Name)
+	defer ended()
+	presence, err := CallValue(quiet, r.opts.Timeout, s.Observe)
 	return err == nil && presence == Deleting
 }

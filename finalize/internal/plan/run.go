@@ -106,30 +106,14 @@ func (r *runner) runStep(ctx context.Context, s Step) blocker.List {
 	return r.conclude(ctx, s, blockers)
 }
 
-// try makes one attempt at a step or an ID, unless that must wait for its quota.
+// try makes one attempt at a step or an ID.
 func (r *runner) try(ctx context.Context, s Step) blocker.List {
 	if blockers := r.opts.Host.BeforeLook(ctx); blockers != nil {
 		r.interrupted = true
 		return blockers
 	}
 	isLastTry, began := r.standingCause(ctx, s) != "", time.Now()
-	attempt := func(ctx context.Context) error {
-		if isLastTry && r.hasTriedInVain() {
-			var cancel context.CancelFunc
-			ctx, cancel = context.WithTimeout(ctx, briefTry)
-			defer cancel()
-		}
-		ended := r.opts.Host.StepStarted(ctx, s.Name)
-		defer ended()
-		return r.attempt(ctx, s)
-	}
-	var err error
-	// A step that will be given up anyway gets its last try at once.
-	if s.Kubernetes != nil || isLastTry || r.opts.Patience.IsServed() {
-		err = attempt(ctx)
-	} else {
-		err = r.opts.Host.WithinQuota(ctx, attempt)
-	}
+	err := r.attemptWatched(ctx, s, isLastTry)
 	if err == nil {
 		r.passedCount++
 		return nil
@@ -147,6 +131,17 @@ func (r *runner) try(ctx context.Context, s Step) blocker.List {
 	return r.blockedBy(s, err)
 }
 
+func (r *runner) attemptWatched(ctx context.Context, s Step, isLastTry bool) error {
+	if isLastTry && r.hasTriedInVain() {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, briefTry)
+		defer cancel()
+	}
+	ended := r.opts.Host.StepStarted(ctx, s.Name)
+	defer ended()
+	return r.attempt(ctx, s)
+}
+
 // briefTry bounds the last try of a step, once such tries have taken a whole Timeout in vain.
 const briefTry = 30 * time.Second
 
@@ -159,6 +154,9 @@ func (r *runner) blockedBy(s Step, err error) blocker.List {
 	}
 	blockers := blocker.FromError(r.opts.Classifier, blocker.ReasonStepFailed, during, err)
 	blockers[0].Step = s.Name
+	if blockers[0].IsWaiting() {
+		blockers[0].IsOver = s.IsOver
+	}
 	return blockers
 }
 

@@ -31,9 +31,6 @@ func (s *script) BeforeDelete(context.Context) blocker.List {
 	return nil
 }
 
-func (*script) WithinQuota(ctx context.Context, attempt func(context.Context) error) error {
-	return attempt(ctx)
-}
 func (*script) StepStarted(context.Context, string) func()          { return func() {} }
 func (*script) StoreDone(context.Context, string) blocker.List      { return nil }
 func (*script) StoreUnblocked(context.Context, string) blocker.List { return nil }

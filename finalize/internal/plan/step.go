@@ -50,6 +50,8 @@ type Step struct {
 
 	// Kubernetes is the whole of a step about Kubernetes objects. Only nil finishes it.
 	Kubernetes func(context.Context) error
+	// IsOver goes with Kubernetes. It reports, by reads alone, whether the last attempt no longer needs to wait.
+	IsOver func(context.Context) bool
 
 	// Chains make a group. They do not depend on each other.
 	Chains [][]Step

@@ -60,6 +60,15 @@ func (k *Keeper) Forget(uid types.UID) {
 	k.windows.Forget(uid)
 }
 
+// Idle returns the namespace of each object whose record is kept, and has not been read for the given time.
+func (k *Keeper) Idle(now time.Time, atLeast time.Duration) map[types.UID]string {
+	namespaces := map[types.UID]string{}
+	for uid, idle := range k.kept.Idle(now, atLeast) {
+		namespaces[uid] = idle.record.Object.Namespace
+	}
+	return namespaces
+}
+
 // Record is an object's record, with the keeper's own part picked out.
 type Record struct {
 	annotation.Reading

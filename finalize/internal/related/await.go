@@ -38,3 +38,6 @@ func (s AwaitFinalizer) Run(_ context.Context, target engine.Target) error {
 	}
 	return retry.Wait(0, why)
 }
+
+// IsOver implements Step. A change of the finalizers starts a pass in any case.
+func (AwaitFinalizer) IsOver(context.Context, engine.Target) bool { return false }

@@ -79,6 +79,12 @@ func (s Dependents) Run(ctx context.Context, target engine.Target) error {
 	return waitFor(remaining, target.Obj)
 }
 
+// IsOver implements Step.
+func (s Dependents) IsOver(ctx context.Context, target engine.Target) bool {
+	awaited := target.RemainingFor(s.Name).First
+	return len(awaited) > 0 && len(s.stillWaitingFor(ctx, target, awaited)) == 0
+}
+
 // stillWaitingFor returns those of the keys that are still dependents. It
 // returns none if a full list is called for. It lists by name, since the
 // controller may have no right to get.

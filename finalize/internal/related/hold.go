@@ -4,15 +4,18 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"sync"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/safedelete/safedelete/finalize/internal/apistore"
 	"github.com/safedelete/safedelete/finalize/internal/blocker"
+	"github.com/safedelete/safedelete/finalize/internal/census"
 	"github.com/safedelete/safedelete/finalize/internal/engine"
 	"github.com/safedelete/safedelete/finalize/internal/keylock"
 	"github.com/safedelete/safedelete/finalize/internal/link"
+	"github.com/safedelete/safedelete/finalize/internal/memory"
 	"github.com/safedelete/safedelete/internal/object"
 	"github.com/safedelete/safedelete/pause"
 	"github.com/safedelete/safedelete/retry"
@@ -26,6 +29,10 @@ type Hold struct {
 	link *link.Link
 	// locks keep a user from arriving during the release of its dependency.
 	locks keylock.Locks[client.ObjectKey]
+	// deletedAt has when each held dependency was first seen to be deleting. Only a later list of users may release it.
+	deletedAt *memory.Table[census.Moment]
+	// parents returns the census of the users' parents, which NewSiblings may add after NewHold.
+	parents func() *census.Census
 }
 
 // NewHold adds a hold to the users' engine. With no namespaces, it looks in all at start-up.
@@ -40,7 +47,10 @@ func NewHold(users *engine.Engine, spec engine.Spec, rule link.Rule, namespaces 
 		dependencies: dependencies,
 		link:         link.New(users.Settings.Store, users.Spec.Kind, spec.Kind, rule),
 		namespaces:   slices.Clone(namespaces),
+		deletedAt:    memory.NewTable[census.Moment](engine.ForgetAfter),
 	}
+	h.parents = sync.OnceValue(h.newCensusOfParents)
+	dependencies.AlsoForget = h.deletedAt.Forget
 	if len(h.namespaces) == 0 {
 		h.namespaces = []string{metav1.NamespaceAll}
 	}
@@ -65,6 +75,7 @@ func (h *Hold) Acquire(ctx context.Context, user client.Object) (done func(), _ 
 	if !ok {
 		return nil, retry.Wait(blocker.Soon, h.link.Describe(ref)+" is being released")
 	}
+	h.link.NoteMember(user)
 	if err := h.holdLive(ctx, ref); err != nil {
 		unlock()
 		return nil, err

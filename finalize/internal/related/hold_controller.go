@@ -16,6 +16,7 @@ import (
 
 	"github.com/safedelete/safedelete/finalize/internal/apistore"
 	"github.com/safedelete/safedelete/finalize/internal/blocker"
+	"github.com/safedelete/safedelete/finalize/internal/census"
 	"github.com/safedelete/safedelete/finalize/internal/engine"
 	"github.com/safedelete/safedelete/finalize/internal/link"
 	"github.com/safedelete/safedelete/internal/clock"
@@ -74,6 +75,7 @@ func (h *Hold) willCleanUp(user client.Object) bool {
 
 // releaseIfUnused releases a dependency if live lists show no user. The cache is enough to keep it.
 func (h *Hold) releaseIfUnused(ctx context.Context, dependency client.Object) (reconcile.Result, error) {
+	asked := census.Question{After: h.deletionOf(ctx, dependency)}
 	if users := h.listCachedUsers(ctx, dependency); len(users) > 0 {
 		return h.keep(ctx, dependency, h.users, users)
 	}
@@ -83,7 +85,7 @@ func (h *Hold) releaseIfUnused(ctx context.Context, dependency client.Object) (r
 	}
 	defer unlock()
 
-	users, err := h.listLiveUsers(ctx, dependency)
+	users, err := h.listLiveUsers(ctx, dependency, asked)
 	if err != nil {
 		return h.endPass(ctx, dependency, h.dependencies.APIError("listing the users", err))
 	}
@@ -105,11 +107,24 @@ func (h *Hold) releaseIfUnused(ctx context.Context, dependency client.Object) (r
 	return h.endPass(ctx, dependency, blockers)
 }
 
+// deletionOf is zero for a dependency that stays, which is simply held again if a user turns up.
+func (h *Hold) deletionOf(ctx context.Context, dependency client.Object) census.Moment {
+	if !object.Deleting(dependency) {
+		return 0
+	}
+	moment, found := h.deletedAt.Renew(clock.Now(ctx), dependency.GetUID())
+	if !found {
+		moment = h.link.Now()
+		h.deletedAt.Put(clock.Now(ctx), dependency.GetUID(), &moment)
+	}
+	return moment
+}
+
 // keep ends the pass of a dependency that objects of the given engine still use.
 func (h *Hold) keep(ctx context.Context, dependency client.Object, by *engine.Engine, names []string) (reconcile.Result, error) {
 	switch {
 	case object.Deleting(dependency):
-		slices.Sort(names)
+		names = slices.Compact(slices.Sorted(slices.Values(names)))
 		message := "in use by " + by.Spec.Kind.Name() + " " + report.JoinFirst(names, ", ")
 		return h.endPass(ctx, dependency, blocker.Waiting(blocker.ReasonWaiting, message))
 	case by != h.users: // A parent may hold more dependencies than its record names.
@@ -136,9 +151,9 @@ func (h *Hold) listCachedUsers(ctx context.Context, dependency client.Object) []
 
 // listLiveUsers names the users of a dependency. Unless that is
 // being deleted, nobody reads the names, and the first is enough.
-func (h *Hold) listLiveUsers(ctx context.Context, dependency client.Object) ([]string, error) {
+func (h *Hold) listLiveUsers(ctx context.Context, dependency client.Object, asked census.Question) ([]string, error) {
 	var users []string
-	err := h.link.VisitLiveMembers(ctx, link.RefTo(dependency), func(user client.Object) bool {
+	err := h.link.VisitLiveMembers(ctx, link.RefTo(dependency), asked, func(user client.Object) bool {
 		if h.isNeededBy(user) {
 			users = append(users, link.RelativeName(client.ObjectKeyFromObject(user), dependency))
 		}

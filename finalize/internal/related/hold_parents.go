@@ -9,6 +9,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/safedelete/safedelete/finalize/internal/annotation"
+	"github.com/safedelete/safedelete/finalize/internal/census"
 	"github.com/safedelete/safedelete/finalize/internal/link"
 )
 
@@ -23,18 +24,34 @@ func (h *Hold) listParentsThatUse(ctx context.Context, dependency client.Object)
 	if parents == nil || parents.Spec.Plan == nil {
 		return nil, nil
 	}
-	var opts []client.ListOption
+	asked := census.Question{Used: client.ObjectKeyFromObject(dependency)}
 	if !h.dependencies.Spec.SpansNamespaces && !parents.Spec.SpansNamespaces {
-		opts = append(opts, client.InNamespace(dependency.GetNamespace()))
+		asked.Namespace = dependency.GetNamespace()
 	}
 	var names []string
-	err := parents.Settings.Store.VisitLive(ctx, parents.Spec.Kind.BlankMetadata(), opts, func(parent client.Object) bool {
+	visit := func(parent client.Object) bool {
 		if h.isUsedByParent(ctx, parent, client.ObjectKeyFromObject(dependency)) {
 			names = append(names, link.RelativeName(client.ObjectKeyFromObject(parent), dependency))
 		}
 		return true
-	})
+	}
+	err := h.parents().Visit(ctx, asked, visit)
 	return names, err
+}
+
+func (h *Hold) newCensusOfParents() *census.Census {
+	parents := h.users.Parents
+	return census.New(parents.Settings.Store, func() client.Object { return parents.Spec.Kind.BlankMetadata() }, func(parent client.Object) []client.ObjectKey {
+		if _, unusable := parents.Records.ReadMetadata(parent); unusable != nil {
+			return []client.ObjectKey{census.Anything}
+		}
+		return h.dependenciesOfParent(parent)
+	})
+}
+
+// NoteParent implements engine.Dependency.
+func (h *Hold) NoteParent(parent client.Object, dependency client.ObjectKey) {
+	h.parents().Note(client.ObjectKeyFromObject(parent), dependency)
 }
 
 func (h *Hold) isUsedByParent(ctx context.Context, parent client.Object, dependency client.ObjectKey) bool {
@@ -50,14 +67,21 @@ func (h *Hold) isUsedByParent(ctx context.Context, parent client.Object, depende
 	return record.Own.FirstHolds[hold] == dependency.String() && !parents.HasMembers(ctx, parent)
 }
 
-// requestDependenciesOfParent maps a parent to the dependencies that its record names.
-func (h *Hold) requestDependenciesOfParent(_ context.Context, parent client.Object) (requests []reconcile.Request) {
+// dependenciesOfParent returns those that its record names.
+func (h *Hold) dependenciesOfParent(parent client.Object) (keys []client.ObjectKey) {
 	hold := h.dependencies.Spec.Finalizer.Current
 	record, _ := h.users.Parents.Records.ReadMetadata(parent)
 	for _, key := range append(slices.Clone(record.Own.Progress[annotation.OwnPlan].Holds[hold]), record.Own.FirstHolds[hold]) {
 		if namespace, name, found := strings.Cut(key, "/"); found {
-			requests = append(requests, reconcile.Request{NamespacedName: client.ObjectKey{Namespace: namespace, Name: name}})
+			keys = append(keys, client.ObjectKey{Namespace: namespace, Name: name})
 		}
+	}
+	return keys
+}
+
+func (h *Hold) requestDependenciesOfParent(_ context.Context, parent client.Object) (requests []reconcile.Request) {
+	for _, key := range h.dependenciesOfParent(parent) {
+		requests = append(requests, reconcile.Request{NamespacedName: key})
 	}
 	return requests
 }

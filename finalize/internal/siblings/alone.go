@@ -12,6 +12,7 @@ import (
 	"github.com/safedelete/safedelete/finalize/internal/annotation"
 	"github.com/safedelete/safedelete/finalize/internal/apistore"
 	"github.com/safedelete/safedelete/finalize/internal/blocker"
+	"github.com/safedelete/safedelete/finalize/internal/census"
 	"github.com/safedelete/safedelete/finalize/internal/engine"
 	"github.com/safedelete/safedelete/finalize/internal/link"
 	"github.com/safedelete/safedelete/finalize/internal/plan"
@@ -26,7 +27,7 @@ func (g *Group) leaveAlone(ctx context.Context, view client.Object) blocker.List
 		g.Members.ForgetCleanup(view.GetUID()) // The teardown has a memory of its own.
 		return g.Members.Conditions.SaveBlocked(ctx, engine.Snapshot{Obj: view}, waits)
 	}
-	return g.Members.DeletionPass(ctx, view, func(ctx context.Context, remembered *engine.Memory) blocker.List {
+	return g.Members.DeletionPass(ctx, view, g.newsOfParent(ctx, view), func(ctx context.Context, remembered *engine.Memory) blocker.List {
 		member, blockers := g.Members.LoadForCleanup(ctx, view, remembered)
 		if blockers != nil {
 			return blockers
@@ -178,6 +179,7 @@ func (l *leaver) findUnused(ctx context.Context, decision handover) (sets.Set[st
 			switch {
 			case !g.Members.HasFinalizer(sibling): // It is paused, and may be deleted before it gets the finalizer.
 				inTheWay[key] = engine.PausedBy(g.Members.Pauses.Annotated(sibling)).About(link.RelativeName(name, member))
+				inTheWay[key][0].IsOver = func(ctx context.Context) bool { return !g.isCachedAsPaused(ctx, name) }
 			case decision.tryHandOver(key, name):
 				l.heirs[key] = sibling
 				unused.Delete(key)
@@ -209,7 +211,7 @@ func (l *leaver) visitSiblings(ctx context.Context, visit func(client.Object) bo
 		}
 		return keepLooking
 	}
-	if err := g.link.VisitLiveMembers(ctx, l.parent.ref, visitOnce); err != nil || !keepLooking {
+	if err := g.link.VisitLiveMembers(ctx, l.parent.ref, census.Question{Leaver: client.ObjectKeyFromObject(l.alone.Obj)}, visitOnce); err != nil || !keepLooking {
 		return g.listBlockers(err)
 	}
 	relatives, err := g.link.ListCachedRelatives(ctx, l.parent.ref)

@@ -57,7 +57,7 @@ func (g *Group) memberPass(ctx context.Context, member client.Object, provision 
 	if orphaned {
 		pass = engine.Result{Goal: engine.ReleaseObject, Blockers: g.leaveAlone(ctx, member)}
 	}
-	return g.Members.End(ctx, pass)
+	return g.Members.EndProvisioningPass(ctx, member, pass)
 }
 
 // provisionMember calls provision if that is safe. A member is orphaned if it
@@ -141,6 +141,7 @@ func (g *Group) checkBothActive(ctx context.Context, parent, member client.Objec
 
 // ensureBothFinalizers stores the parent's finalizer, then the member's.
 func (g *Group) ensureBothFinalizers(ctx context.Context, parent, member client.Object) blocker.List {
+	g.link.NoteMember(member)
 	// A member may have been an orphan, and a last member may have begun on the shared steps.
 	g.Members.ForgetCleanup(member.GetUID())
 	g.Parents.ForgetCleanup(parent.GetUID())
@@ -169,7 +170,11 @@ func (g *Group) ensureParentFinalizer(ctx context.Context, parent, member client
 			family.FirstHolds[dependency.finalizer] = dependency.key.String()
 		}
 	}
-	return g.Parents.EnsureFinalizerOnRelated(ctx, parent, family).About(g.link.Describe(link.RefTo(parent)))
+	blockers := g.Parents.EnsureFinalizerOnRelated(ctx, parent, family)
+	if family.FirstHolds != nil {
+		noteUser(parent, g.dependenciesOf(member))
+	}
+	return blockers.About(g.link.Describe(link.RefTo(parent)))
 }
 
 // checkViewIsCurrent blocks if the cache does not show yet that a member was

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 
 	"golang.org/x/sync/errgroup"
@@ -23,17 +22,10 @@ import (
 // cleanMembers runs the cleanup of those that match, going on past failures.
 func (d *departure) cleanMembers(ctx context.Context, match func(*rosterEntry) bool) blocker.List {
 	members := d.roster.where(match)
-	results := d.forEach(ctx, members, d.cleanMember)
-
-	// Those that stood aside for a probe need not wait for the next pass if it has got through.
-	var turnedAway []*rosterEntry
-	for _, m := range members {
-		if d.alone == nil && slices.ContainsFunc(results[m], blocker.Blocker.IsWaitingForQuota) {
-			turnedAway = append(turnedAway, m)
-		}
+	if d.roster.isLarge() {
+		d.parent.live.InACrowd = true
 	}
-	maps.Copy(results, d.forEach(ctx, turnedAway, d.cleanMember))
-
+	results := d.forEach(ctx, byTurn(members), d.cleanMember)
 	blockers := d.summarize(members, results)
 	if blockers.HasWait() {
 		d.roster.voidLastLook()
@@ -47,10 +39,10 @@ func (d *departure) cleanMember(ctx context.Context, m *rosterEntry) blocker.Lis
 	if stopped := d.stoppedBy(); stopped != nil {
 		return blocker.Again("the teardown has stopped")
 	}
-	if blockers := d.skipIfThrottled(ctx, m); blockers != nil {
+	if blockers := m.sitOut(ctx); blockers != nil {
 		return blockers
 	}
-	m.throttled = nil
+	m.isReopened = false
 	d.beginLastLook(m)
 	inputs := m.memory.Inputs
 	member, blockers := d.loadMember(ctx, m)
@@ -71,9 +63,8 @@ func (d *departure) cleanMember(ctx context.Context, m *rosterEntry) blocker.Lis
 	case blockers == nil:
 		d.noteClean(ctx, m, c)
 		return nil
-	case blockers.IsThrottled():
-		m.throttled = &throttledMember{last: blockers[0].WithoutError()}
 	}
+	m.noteBlocked(clock.Now(ctx), blockers)
 	// A member whose last look has only failed is still clean, so that the look can go on from it.
 	if sawResource || blockers.HasWait() || m.memory.Inputs != inputs {
 		m.stage = memberPending
@@ -119,7 +110,7 @@ func (d *departure) loadMember(ctx context.Context, m *rosterEntry) (*engine.Sub
 		}
 	}
 	member, blockers := g.Members.CheckMayCleanUp(ctx, obj, readAt)
-	member.ParentGone = doubt
+	member.ParentGone, member.InACrowd = doubt, d.roster.isLarge()
 	return member, blockers
 }
 
@@ -138,7 +129,7 @@ func (d *departure) memberSpec(m *rosterEntry, member *engine.Subject) engine.Cl
 
 func (d *departure) noteClean(ctx context.Context, m *rosterEntry, c *engine.Cleanup) {
 	isLastLook := m.stage == memberClean
-	m.stage = memberClean
+	m.stage, m.rest = memberClean, nil
 	m.outcome = cleanOutcome{abandoned: c.Abandoned, asksKubernetes: c.AsksKubernetes}
 	if own := c.Spec.Subject.OwnWrites; own != nil && c.Engine.Spec.Input.Digest(own.Left) != m.memory.Inputs.Object {
 		m.outcome.ownWrites = own

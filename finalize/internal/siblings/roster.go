@@ -9,7 +9,6 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/safedelete/safedelete/finalize/internal/blocker"
 	"github.com/safedelete/safedelete/finalize/internal/engine"
 	"github.com/safedelete/safedelete/finalize/internal/link"
 	"github.com/safedelete/safedelete/finalize/internal/plan"
@@ -82,8 +81,9 @@ type rosterEntry struct {
 	isCopy bool
 	// dependencies are those that are held for it.
 	dependencies []heldDependency
-	// throttled is set while the cloud's refusals are all that holds the member.
-	throttled *throttledMember
+	// rest is set while it is blocked. IsReopened says that it may have changed since.
+	rest       *rest
+	isReopened bool
 }
 
 // cleanOutcome is what a later pass needs in order to release a clean member.
@@ -92,12 +92,6 @@ type cleanOutcome struct {
 	// ownWrites is set if the author's function has changed the member.
 	ownWrites      *plan.OwnWrites
 	asksKubernetes bool
-}
-
-type throttledMember struct {
-	last blocker.Blocker
-	// notBefore is the end of its delay, if the teardown comes back sooner for others.
-	notBefore time.Time
 }
 
 func newRoster() *roster { return &roster{members: map[client.ObjectKey]*rosterEntry{}} }
@@ -152,7 +146,7 @@ func (r *roster) expire(now time.Time) bool {
 // reopen makes the next poll read the member.
 func (m *rosterEntry) reopen() {
 	m.stage = memberPending
-	m.throttled = nil
+	m.isReopened = true
 }
 
 // where returns the members that match, in order.
@@ -168,6 +162,8 @@ func (r *roster) where(match func(*rosterEntry) bool) []*rosterEntry {
 	})
 	return found
 }
+
+func (r *roster) isLarge() bool { return len(r.members) > 500 }
 
 // canBeKept reports whether a UID tells every member from a later one of its name.
 func (r *roster) canBeKept() bool {

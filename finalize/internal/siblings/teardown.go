@@ -59,7 +59,7 @@ type teardown struct {
 
 // tearDown is the whole pass. It returns nil once the parent is released.
 func (g *Group) tearDown(ctx context.Context, view client.Object) blocker.List {
-	return g.Parents.DeletionPass(ctx, view, func(ctx context.Context, parentMemory *engine.Memory) blocker.List {
+	return g.Parents.DeletionPass(ctx, view, g.newsOfMembers(ctx, view), func(ctx context.Context, parentMemory *engine.Memory) blocker.List {
 		unlock, ok := g.locks.TryLock(client.ObjectKeyFromObject(view))
 		if !ok {
 			return g.waitForAMember(ctx, view, parentMemory)
@@ -180,7 +180,8 @@ func (t *teardown) addWhatTheCacheShows(ctx context.Context) {
 			continue
 		}
 		hasLeft := m.stage == memberOut && obj.GetResourceVersion() == m.version // For another parent.
-		if m.id != id || hasLeft || !t.group.mightDependOnShared(obj) {
+		isUnread := m.version == "" && m.stage == memberPending
+		if m.id != id || hasLeft || isUnread || !t.group.mightDependOnShared(obj) {
 			continue
 		}
 		changed := obj.GetResourceVersion() != m.version && !t.isCovered(m, obj)

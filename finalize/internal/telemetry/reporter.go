@@ -34,7 +34,7 @@ func NewReporter(kind schema.GroupKind, finalizer string, recorder report.Record
 // Wait is what a deletion waits for.
 type Wait struct {
 	Step, Reason, Message string
-	// EventType is that of the event when the step or reason is new. Empty means no event.
+	// EventType is that of the event when the wait is news. Empty means no event.
 	EventType string
 	// Fleeting keeps the wait from replacing an earlier one in the metrics.
 	Fleeting bool
@@ -45,15 +45,16 @@ func (r *Reporter) Held(ctx context.Context, obj client.Object, wait Wait) {
 	var isNews bool
 	deletions.update(ctx, r, obj, func(d *trackedDeletion) {
 		d.running = nil
-		repeats := d.step == wait.Step && d.reason == wait.Reason
-		if d.gone || repeats || wait.Fleeting && d.reason != "" {
+		if d.gone || wait.Fleeting && d.reason != "" {
 			return
 		}
-		d.since = obj.GetDeletionTimestamp().Time
-		d.step, d.reason = wait.Step, wait.Reason
-		isNews = true
+		if d.step != wait.Step || d.reason != wait.Reason {
+			d.since = obj.GetDeletionTimestamp().Time
+			d.step, d.reason, d.announcedAt = wait.Step, wait.Reason, time.Time{}
+		}
+		isNews = wait.EventType != "" && d.takeEvent(clock.Now(ctx), wait.Message)
 	})
-	if isNews && wait.EventType != "" {
+	if isNews {
 		r.recorder.Event(obj, wait.EventType, wait.Reason, actionFor(wait.Step), wait.Message)
 		log.FromContext(ctx).Info("Deletion is held", "reason", wait.Reason, "message", wait.Message)
 	}
@@ -67,17 +68,30 @@ func actionFor(step string) string {
 	return "Delete/" + step
 }
 
-// Warn leaves a Warning and a log line, unless the last one about obj had the same message.
+// Warn is Notice for a Warning.
 func (r *Reporter) Warn(ctx context.Context, obj client.Object, reason, message string) {
+	r.Notice(ctx, obj, corev1.EventTypeWarning, reason, message)
+}
+
+// Notice leaves an event and a log line, unless the last one about obj had the same message. With no type, it does nothing.
+func (r *Reporter) Notice(ctx context.Context, obj client.Object, eventType, reason, message string) {
 	var isNews bool
 	deletions.update(ctx, r, obj, func(d *trackedDeletion) {
-		isNews = d.warned != message
-		d.warned = message
+		isNews = eventType != "" && d.warned != message && d.events.Take(clock.Now(ctx), eventsOfAnObject)
+		if isNews {
+			d.warned = message
+		}
 	})
 	if isNews {
-		r.recorder.Event(obj, corev1.EventTypeWarning, reason, "Reconcile", message)
-		log.FromContext(ctx).Info("The object needs attention", "reason", reason, "message", message)
+		r.recorder.Event(obj, eventType, reason, "Reconcile", message)
+		log.FromContext(ctx).Info("The object waits", "reason", reason, "message", message)
 	}
+}
+
+// Interject is Notice in the middle of a deletion's pass, after which Held says again what the object waits for.
+func (r *Reporter) Interject(ctx context.Context, obj client.Object, reason, message string) {
+	r.Notice(ctx, obj, corev1.EventTypeNormal, reason, message)
+	deletions.update(ctx, r, obj, func(d *trackedDeletion) { d.announcedAt = time.Time{} })
 }
 
 // NoteUnfinished keeps the names of the steps that are not done, in case someone removes the finalizer.
@@ -135,11 +149,22 @@ func (r *Reporter) Abandoned(ctx context.Context, obj client.Object, steps []Aba
 	if !isNews {
 		return
 	}
-	r.recorder.Event(obj, corev1.EventTypeWarning, "ResourcesAbandoned", "Delete", message)
+	r.recorder.Event(r.pastTheSpamFilter(obj), corev1.EventTypeWarning, "ResourcesAbandoned", "Delete", message)
 	log.FromContext(ctx).Info("Giving up on resources", "namespace", obj.GetNamespace(), "name", obj.GetName(), "left", items, "token", token)
 	for _, s := range steps {
 		abandonedSteps.WithLabelValues(r.kind.Kind, s.Step, s.Cause).Inc()
 	}
+}
+
+// pastTheSpamFilter returns the object of an event that must not be lost. client-go drops those
+// beyond 25 for one object, whoever has sent them, and takes another API version for another object.
+func (r *Reporter) pastTheSpamFilter(obj client.Object) client.Object {
+	if r.recorder.Core == nil {
+		return obj
+	}
+	versionless := object.Copy(obj)
+	versionless.GetObjectKind().SetGroupVersionKind(schema.GroupVersionKind{Kind: r.kind.Kind})
+	return versionless
 }
 
 // Released reports that we have removed the finalizer from obj.

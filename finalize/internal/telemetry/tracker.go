@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/safedelete/safedelete/internal/clock"
+	"github.com/safedelete/safedelete/internal/waiting"
 )
 
 // forgetAfter frees what is kept on an object that someone else removed. A held
@@ -41,10 +42,27 @@ type trackedDeletion struct {
 	running *Wait
 	// abandoned and warned are the messages of the last events of those kinds.
 	abandoned, warned string
+	// announced is the message of the last event about the wait. AnnouncedAt is zero if the wait has had none.
+	announced   string
+	announcedAt time.Time
+	events      waiting.Spent
 	// unfinished has the names of steps, with commas, once a plan has run.
 	unfinished *string
 	// gone keeps a pass that was still running from tracking a removed object again.
 	gone bool
+}
+
+// eventsOfAnObject stays within what client-go lets through, so that no event is taken for sent and dropped.
+var eventsOfAnObject = waiting.Budget{Burst: 20, Every: 5 * time.Minute}
+
+// takeEvent reports whether the wait is worth an event: it is new, or its message is, after a minute.
+func (d *trackedDeletion) takeEvent(now time.Time, message string) bool {
+	isNews := d.announcedAt.IsZero() || message != d.announced && now.Sub(d.announcedAt) >= time.Minute
+	if !isNews || !d.events.Take(now, eventsOfAnObject) {
+		return false
+	}
+	d.announced, d.announcedAt = message, now
+	return true
 }
 
 func keyOf(r *Reporter, obj metav1.Object) trackerKey {

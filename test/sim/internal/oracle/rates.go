@@ -7,11 +7,11 @@ import (
 	"github.com/safedelete/safedelete/test/sim/internal/kube"
 )
 
-// Rule 5. A poll every five seconds, after the quick retries of a rate limiter, makes a fifth of these.
+// Rule 5. A burst of early passes, and then a poll every five seconds that looks twice, makes half of these.
 const (
 	// sameCallsPerMinute bounds how often the cleanup of one object makes one call.
-	sameCallsPerMinute = 150
-	writesPerMinute    = 150
+	sameCallsPerMinute = 70
+	writesPerMinute    = 70
 )
 
 // rates counts within the current minute.

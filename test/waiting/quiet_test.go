@@ -1,0 +1,203 @@
+package waiting_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"testing"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"github.com/safedelete/safedelete/finalize"
+	"github.com/safedelete/safedelete/internal/capi"
+	"github.com/safedelete/safedelete/internal/testcloud"
+	"github.com/safedelete/safedelete/internal/testenv"
+	"github.com/safedelete/safedelete/retry"
+)
+
+// beat is another writer, who changes the object at the given interval.
+func (w *world) beat(obj client.Object, every, during time.Duration) {
+	for i := range during / every {
+		w.Annotate(obj, "heartbeat", fmt.Sprint(int(i)))
+		w.changed(obj)
+		w.runFor(every)
+	}
+}
+
+func TestNoHotLoop(t *testing.T) {
+	t.Parallel()
+	t.Run("alternating-errors-are-quiet", func(t *testing.T) {
+		got := alternatingErrors(t, library, 20)
+		atMost(t, "calls", 10, got["calls"])
+		atMost(t, "writes", 10, got["writes"])
+	})
+	t.Run("a message that changes in each pass", func(t *testing.T) {
+		w, calls := worldOf(t, library), 0
+		w.cloud.Intercept(func(context.Context, testcloud.Call) error {
+			calls++
+			return retry.Wait(0, fmt.Sprint("request ", calls))
+		})
+		storeDeleting(w, w.widgets("w", 1)...)
+		w.runFor(20 * time.Second)
+		atMost(t, "writes", 10, float64(w.writes))
+	})
+	t.Run("a spec that never stops changing", func(t *testing.T) {
+		w := worldOf(t, library)
+		w.attach()
+		obj := w.widgets("w", 1)[0]
+		storeDeleting(w, obj)
+		for i := range 200 {
+			w.Merge(obj, fmt.Sprintf(`{"spec":{"value":"%d"}}`, i))
+			w.changed(obj)
+			w.runFor(100 * time.Millisecond)
+		}
+		atMost(t, "deletes", 20, float64(w.takeCalls(testcloud.Delete)))
+	})
+	t.Run("rebuilt-conditions-are-quiet/while it stays", func(t *testing.T) {
+		got := rebuiltConditions(t, library, 20)
+		atMost(t, "writes", 10, got["writes"])
+		atMost(t, "later writes", 0, got["writes-after-2s"])
+	})
+	t.Run("rebuilt-conditions-are-quiet/in a deletion", func(t *testing.T) {
+		w := newWorld(t)
+		w.attach()
+		w.aroundWith(func(ctx context.Context, obj *widget, pass *finalize.Pass) (reconcile.Result, error) {
+			result, err := pass.CleanUp(ctx, w.cloud.Step("server", obj.Name))
+			return result, errors.Join(err, w.rebuild(obj))
+		})
+		storeDeleting(w, w.widgets("w", 1)...)
+		w.runFor(20 * time.Second)
+		w.writes = 0
+		w.runFor(time.Hour)
+		testenv.Equal(t, "later writes", 0, w.writes)
+		testenv.Equal(t, "events", []string{`Normal Waiting step "server": InUse (DependencyViolation)`}, w.takeEvents())
+	})
+}
+
+func TestALongWait(t *testing.T) {
+	t.Parallel()
+	t.Run("long-wait-slows-down", func(t *testing.T) {
+		got := longWait(t, library, 1)
+		atMost(t, "deletes", 130, got["deletes"])
+		atMost(t, "seconds once it is free", 61, got["s-once-free"])
+	})
+	t.Run("long-wait-slows-down/beside a heartbeat", func(t *testing.T) {
+		w := worldOf(t, library)
+		w.attach()
+		obj := w.widgets("w", 1)[0]
+		storeDeleting(w, obj)
+		w.beat(obj, 10*time.Second, time.Hour)
+		atMost(t, "deletes", 130, float64(w.takeCalls(testcloud.Delete)))
+	})
+	t.Run("long-wait-slows-down/in a teardown", func(t *testing.T) {
+		w, _, _ := waitingTeardown(t)
+		atMost(t, "deletes", 130, float64(w.takeCalls(testcloud.Delete)))
+	})
+	t.Run("a delay that is named is kept", func(t *testing.T) {
+		w := worldOf(t, library)
+		w.cloud.Intercept(func(context.Context, testcloud.Call) error { return retry.Wait(20*time.Second, "draining") })
+		storeDeleting(w, w.widgets("w", 1)...)
+		w.runFor(time.Hour)
+		if calls := w.takeCalls(anyCall); calls < 3600/22 || calls > 3600/20+5 {
+			t.Errorf("%d calls in an hour, want one every 20 to 22 seconds", calls)
+		}
+	})
+}
+
+// useUpBurst leaves an object that has just had a pass, and for which another is early.
+func (w *world) useUpBurst(obj client.Object) {
+	w.beat(obj, 100*time.Millisecond, 2*time.Second)
+}
+
+// siblingsWith makes Siblings the controller of widgets and parents.
+func (w *world) siblingsWith(cfg finalize.SiblingsConfig[*parent, *widget]) {
+	siblings, err := finalize.NewSiblings(w.newFinalizer(w.config()), cfg)
+	testenv.Must(w.T, err)
+	w.control(func(obj *widget) (reconcile.Result, error) {
+		return siblings.ReconcileMember(w.ctx, obj, func(context.Context, *parent, *widget) (reconcile.Result, error) { return reconcile.Result{}, nil }).Result()
+	})
+	w.queue.reconcilers["parents"] = func(name string) (reconcile.Result, error) {
+		return siblings.Reconcile(w.ctx, reconcile.Request{NamespacedName: client.ObjectKey{Namespace: w.Namespace, Name: name}})
+	}
+}
+
+// waitingTeardown has waited an hour for its one member.
+func waitingTeardown(t *testing.T) (*world, *parent, *widget) {
+	w := newWorld(t)
+	w.attach()
+	w.siblingsWith(finalize.SiblingsConfig[*parent, *widget]{})
+	p, member := &parent{ObjectMeta: w.Meta("p")}, w.widgets("w", 1)[0]
+	p.Finalizers = []string{finalizer}
+	storeDeleting(w, p)
+	member.OwnerReferences = w.OwnerRef(p)
+	store(w, member)
+	w.queue.alsoWake = func(item) item { return item{"parents", p.Name} }
+	w.runFor(time.Hour)
+	w.useUpBurst(p)
+	return w, p, member
+}
+
+func TestWhatIsNeverEarly(t *testing.T) {
+	t.Parallel()
+	const atOnce = 900 * time.Millisecond // A pass that has stored something is followed by another, half a second later.
+	for name, tt := range map[string]struct {
+		act      func(*world, client.Object)
+		wantGone bool
+	}{
+		"a heartbeat is": {act: func(w *world, obj client.Object) { w.Annotate(obj, "heartbeat", "again") }},
+		"abandon":        {wantGone: true, act: func(w *world, obj client.Object) { w.Annotate(obj, finalize.AnnotationAbandon, "all") }},
+		"retain":         {wantGone: true, act: func(w *world, obj client.Object) { w.Annotate(obj, finalize.AnnotationDeletionPolicy, "retain") }},
+		"an edit":        {wantGone: true, act: func(w *world, obj client.Object) { w.Merge(obj, `{"spec":{"value":"detach"}}`) }},
+		"an unpause": {wantGone: true, act: func(w *world, obj client.Object) {
+			w.Annotate(obj, capi.PausedAnnotation, "")
+			w.changed(obj)
+			w.runFor(100 * time.Millisecond)
+			w.Unannotate(obj, capi.PausedAnnotation)
+		}},
+	} {
+		check := func(t *testing.T, w *world, actOn, awaited client.Object) {
+			w.cloud.Intercept(nil)
+			tt.act(w, actOn)
+			w.changed(actOn)
+			w.runFor(atOnce)
+			testenv.Equal(t, "gone", tt.wantGone, !w.has(awaited))
+		}
+		t.Run("order-is-never-early/"+name, func(t *testing.T) {
+			w := worldOf(t, library)
+			w.attach()
+			obj := w.widgets("w", 1)[0]
+			storeDeleting(w, obj)
+			w.runFor(time.Hour)
+			w.useUpBurst(obj)
+			check(t, w, obj, obj)
+		})
+		t.Run("order-is-never-early/"+name+", on a member", func(t *testing.T) {
+			w, p, member := waitingTeardown(t)
+			check(t, w, member, p)
+		})
+	}
+	t.Run("order-is-never-early/the end of a wait for dependents", func(t *testing.T) {
+		w := newWorld(t)
+		cfg := w.config()
+		cfg.Plan = func(_ context.Context, obj *widget) ([]finalize.Step, error) {
+			return []finalize.Step{w.cloud.Step("server", obj.Name), finalize.Dependents[*corev1.ConfigMap]{}.Await("settings")}, nil
+		}
+		w.guardWith(cfg)
+		obj, dependent := w.widgets("w", 1)[0], &corev1.ConfigMap{ObjectMeta: w.Meta("settings")}
+		storeDeleting(w, obj)
+		dependent.OwnerReferences = w.OwnerRef(obj)
+		w.Add(dependent)
+		w.runFor(time.Hour)
+		w.takeCalls(anyCall)
+		w.useUpBurst(obj)
+		atMost(t, "calls in 20 early passes", 4, float64(w.takeCalls(anyCall)))
+
+		w.Remove(dependent)
+		w.queue.add(item{"widgets", obj.Name})
+		w.runFor(atOnce)
+		testenv.Equal(t, "the object exists", false, w.has(obj))
+	})
+}
