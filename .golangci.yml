@@ -78,6 +78,7 @@ linters:
             - github.com/safedelete/safedelete/finalize/internal/annotation
             - github.com/safedelete/safedelete/finalize/internal/apistore
             - github.com/safedelete/safedelete/finalize/internal/blocker
+            - github.com/safedelete/safedelete/finalize/internal/census
             - github.com/safedelete/safedelete/finalize/internal/keylock
             - github.com/safedelete/safedelete/finalize/internal/memory
             - github.com/safedelete/safedelete/errclass
@@ -97,6 +98,7 @@ linters:
             - github.com/safedelete/safedelete/finalize/internal/annotation
             - github.com/safedelete/safedelete/finalize/internal/apistore
             - github.com/safedelete/safedelete/finalize/internal/blocker
+            - github.com/safedelete/safedelete/finalize/internal/census
             - github.com/safedelete/safedelete/finalize/internal/keylock
             - github.com/safedelete/safedelete/finalize/internal/memory
             - github.com/safedelete/safedelete/errclass
@@ -112,6 +114,7 @@ linters:
             - github.com/safedelete/safedelete/finalize/internal/annotation
             - github.com/safedelete/safedelete/finalize/internal/apistore
             - github.com/safedelete/safedelete/finalize/internal/blocker
+            - github.com/safedelete/safedelete/finalize/internal/census
             - github.com/safedelete/safedelete/finalize/internal/memory
             - github.com/safedelete/safedelete/errclass
             - github.com/safedelete/safedelete/internal/
@@ -138,7 +141,6 @@ linters:
             - {pkg: github.com/safedelete/safedelete, desc: imports run one way; see docs/contributing.md}
             - {pkg: sigs.k8s.io/controller-runtime/pkg/client, desc: this package makes no request}
             - {pkg: k8s.io/client-go, desc: this package makes no request}
-            - {pkg: context, desc: this package is pure}
         plan:
           list-mode: lax
           files: ["**/finalize/internal/plan/*.go", "!$test"]

@@ -103,7 +103,7 @@ func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) error {
 	return ctrl.NewControllerManagedBy(mgr).
 		For(&infrav1.VPCEndpoint{}).
 		WatchesRawSource(r.Watch(mgr.GetCache())).
-		// Without a filter, writing the Deleting condition would start a pass ahead of a throttle's delay.
+		// Without a filter, each write to the status would start a pass, and so a call to the cloud.
 		WithEventFilter(predicate.Or[client.Object](predicate.GenerationChangedPredicate{}, predicate.AnnotationChangedPredicate{})).
 		WithOptions(controller.Options{MaxConcurrentReconciles: 4, RateLimiter: retry.RateLimiter(0)}).
 		Complete(r)

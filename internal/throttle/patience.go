@@ -90,6 +90,15 @@ func (p *Patience) Do(ctx context.Context, call func() error) error {
 	}
 }
 
+// DoMaybeFree is Do for a function that may not call the cloud at all, so that its success shows nothing.
+func (p *Patience) DoMaybeFree(ctx context.Context, call func() error) error {
+	err := p.Do(ctx, call)
+	if p != nil {
+		p.served = false
+	}
+	return err
+}
+
 // mayWait reports whether one call may take so long in all.
 func (p *Patience) mayWait(now time.Time, class errclass.Class, total, hint time.Duration) bool {
 	w, stalls := p.waits, p.history.stalls

@@ -99,6 +99,29 @@ func TestASharedListMissesNoUser(t *testing.T) {
 		w.runFor(time.Minute)
 		testenv.Equal(t, "the first user and the Secret exist", []bool{false, true}, []bool{w.has(widgets[1]), w.has(secrets[1])})
 	})
+	t.Run("of a Secret that another process has handed to a parent", func(t *testing.T) {
+		w := newWorld(t)
+		f := w.guardWith(w.config())
+		_, err := finalize.NewSiblings(f, finalize.SiblingsConfig[*parent, *widget]{
+			Shared: func(context.Context, *parent) ([]finalize.Step, error) { return nil, nil },
+		})
+		testenv.Must(t, err)
+		w.holdSecrets(f)
+		var parents []*parent
+		for _, blank := range w.widgets("p", moreThanAPage) {
+			parents = append(parents, (*parent)(blank))
+		}
+		store(w, parents...)
+		widgets, secrets := w.storeWithSecrets(2)
+		for i := range widgets {
+			w.Remove(widgets[i], secrets[i])
+			w.changed(widgets[i])
+			w.runFor(time.Second)
+			w.Annotate(parents[0], finalize.AnnotationRecord, "{a record that cannot be read may name any Secret")
+		}
+		w.runFor(time.Minute)
+		testenv.Equal(t, "the Secrets exist", []bool{false, true}, []bool{w.Exists(secrets[0]), w.Exists(secrets[1])})
+	})
 	for name, provisions := range map[string]bool{"of a zone, that is restored before its sibling is deleted": false, "of a zone, that provisions later": true} {
 		t.Run(name, func(t *testing.T) {
 			w := newWorld(t)

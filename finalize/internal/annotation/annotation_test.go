@@ -15,7 +15,7 @@ func annotated(key, value string) *metav1.ObjectMeta {
 }
 
 func TestReadPolicies(t *testing.T) {
-	for text, want := range map[string]annotation.Policy{"retain": annotation.Retain, " Retain\n": annotation.Retain, "DELETE": annotation.Delete, "Destroy": annotation.Destroy, "": "", "keep": ""} {
+	for text, want := range map[string]annotation.Policy{"retain": annotation.Retain, "\tRetain\n": annotation.Retain, "DELETE": annotation.Delete, "Destroy": annotation.Destroy, "": "", "keep": ""} {
 		got, err := annotation.ReadPolicies(annotated(annotation.DeletionPolicyKey, text), "")
 		testenv.Equal(t, text, annotation.Policies{Annotation: want}, got)
 		testenv.Equal(t, text+" fails", want == "", err != nil)

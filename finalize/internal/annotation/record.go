@@ -135,7 +135,7 @@ func (r Record) HasToken(token string) bool {
 
 // setToken keeps the old one too, since resources may carry it.
 func (r *Record) setToken(token string) {
-	tokens := append(r.FormerTokens, r.Token)
+	tokens := append(slices.Clone(r.FormerTokens), r.Token)
 	r.Token, r.FormerTokens = token, slices.DeleteFunc(tokens, func(former string) bool { return former == token || former == "" })
 }
 

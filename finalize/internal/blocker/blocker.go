@@ -1,5 +1,5 @@
-// Package blocker says why a pass stops short, and when to come back. It is
-// pure: it makes no request and keeps no state.
+// Package blocker says why a pass stops short, and when to come back. It
+// makes no request and keeps no state.
 package blocker
 
 import (

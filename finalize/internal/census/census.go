@@ -56,6 +56,8 @@ type list struct {
 	usersOf map[client.ObjectKey][]client.ObjectKey
 	// deleting has the users that were.
 	deleting map[client.ObjectKey]bool
+	// noted has those that may have been made again since a read found them gone.
+	noted map[client.ObjectKey]bool
 }
 
 func (l *list) life() time.Duration {
@@ -81,7 +83,11 @@ func (c *Census) Note(user, used client.ObjectKey) {
 	defer c.mu.Unlock()
 	for _, namespace := range []string{user.Namespace, ""} {
 		for _, l := range []*list{c.kept[namespace], c.underWay[namespace]} {
-			if l != nil && !slices.Contains(l.usersOf[used], user) {
+			if l == nil {
+				continue
+			}
+			l.noted[user] = true
+			if !slices.Contains(l.usersOf[used], user) {
 				l.usersOf[used] = append(l.usersOf[used], user)
 			}
 		}
@@ -154,14 +160,17 @@ func (c *Census) ask(now time.Time, q Question) ([]client.ObjectKey, verdict) {
 func (c *Census) drop(q Question, gone client.ObjectKey) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if l := c.kept[q.Namespace]; l != nil {
+	if l := c.kept[q.Namespace]; l != nil && !l.noted[gone] {
 		l.usersOf[q.Used] = slices.DeleteFunc(l.usersOf[q.Used], func(user client.ObjectKey) bool { return user == gone })
 	}
 }
 
 // visitListed stops within the first page if visit has had enough. Past that it reads to the end, and keeps the list.
 func (c *Census) visitListed(ctx context.Context, q Question, visit func(client.Object) bool) error {
-	l := &list{began: c.Now(), at: clock.Now(ctx), usersOf: map[client.ObjectKey][]client.ObjectKey{}, deleting: map[client.ObjectKey]bool{}}
+	l := &list{
+		began: c.Now(), at: clock.Now(ctx),
+		usersOf: map[client.ObjectKey][]client.ObjectKey{}, deleting: map[client.ObjectKey]bool{}, noted: map[client.ObjectKey]bool{},
+	}
 	c.mu.Lock()
 	c.underWay[q.Namespace] = l
 	c.mu.Unlock()

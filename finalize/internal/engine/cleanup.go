@@ -59,9 +59,10 @@ type Cleanup struct {
 	Engine *Engine
 	Spec   CleanupSpec
 	GiveUp plan.GiveUpPolicy
-	// patience is set while the steps run.
+	// patience is set while the plan and the steps run.
 	patience *throttle.Patience
-	// gotFurther says that the steps have got further than in any earlier pass.
+	// passed counts the steps and IDs that the run got past, and gotFurther says that those are more than ever.
+	passed     int
 	gotFurther bool
 
 	// notesUnfinished says that this is the own plan of a deleting object, whose finalizer someone may remove.
@@ -133,6 +134,10 @@ func (c *Cleanup) planAndRun(ctx context.Context) blocker.List {
 	if blockers != nil {
 		return c.holdOrAbandonAll(ctx, blockers)
 	}
+	if c.Spec.Subject.Obj.GetUID() != "" { // A unit test on the fake client should not sleep.
+		c.patience = c.Engine.Settings.Waits.Begin(&c.Spec.Memory.refusals, c.quota(ctx), opts.Classifier)
+		defer func() { c.gotFurther = c.patience.End(c.passed) }()
+	}
 	if c.Spec.Steps.Around != nil {
 		return c.runAround(ctx, opts)
 	}
@@ -180,12 +185,9 @@ func (c *Cleanup) runOptions(ctx context.Context) plan.Options {
 // one afterwards, since the credentials may have changed before they were made.
 func (c *Cleanup) runSteps(ctx context.Context, steps []plan.Step, opts plan.Options) blocker.List {
 	remembered := c.Spec.Memory
-	if c.Spec.Subject.Obj.GetUID() != "" { // A unit test on the fake client should not sleep.
-		c.patience = c.Engine.Settings.Waits.Begin(&remembered.refusals, c.quota(ctx), opts.Classifier)
-	}
 	opts.Memory, opts.Patience = remembered.steps, c.patience
 	result := plan.Run(ctx, steps, opts)
-	defer func() { c.gotFurther = c.patience.End(result.Passed) }()
+	c.passed = result.Passed
 	c.SawResource, c.AsksKubernetes = result.SawResource, result.AsksKubernetes
 	for _, failure := range result.Failures {
 		c.Engine.Reporter.StepFailed(failure.Step, failure.Class.String())

@@ -66,8 +66,6 @@ type Dependency interface {
 	Acquire(ctx context.Context, user client.Object) (done func(), _ error)
 	// HeldFor returns the finalizer that keeps it for user, and its key, if user has one.
 	HeldFor(user client.Object) (finalizer string, key client.ObjectKey, found bool)
-	// NoteParent follows a write to the record of a parent, which may name the dependency now.
-	NoteParent(parent client.Object, key client.ObjectKey)
 }
 
 // Settings are those of a Finalizer that also apply to its parents and dependencies.

@@ -55,7 +55,7 @@ func (e *Engine) OwnGiveUpPolicy(ctx context.Context, obj client.Object) (plan.G
 	}
 	if abandon.All {
 		policy.AnyStepCause = plan.CauseAbandon
-	} else if e.isPastDeadline(ctx, obj) {
+	} else if e.IsPastDeadline(ctx, obj) {
 		policy.AnyStepCause = plan.CauseDeadline
 	}
 	return policy, nil
@@ -87,8 +87,8 @@ func (e *Engine) ordersOn(obj client.Object) orders {
 	return orders{policy: annotations[annotation.DeletionPolicyKey], policyField: e.policyField(obj), abandon: annotations[annotation.AbandonKey]}
 }
 
-// isPastDeadline counts from the deletion or, if that has been paused since, from the end of the pause.
-func (e *Engine) isPastDeadline(ctx context.Context, obj client.Object) bool {
+// IsPastDeadline counts from the deletion or, if that has been paused since, from the end of the pause.
+func (e *Engine) IsPastDeadline(ctx context.Context, obj client.Object) bool {
 	if e.Settings.Deadline == 0 || !object.Deleting(obj) {
 		return false
 	}

@@ -5,6 +5,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/safedelete/safedelete/finalize/internal/census"
 	"github.com/safedelete/safedelete/finalize/internal/plan"
 	"github.com/safedelete/safedelete/internal/throttle"
 )
@@ -19,6 +20,8 @@ type Memory struct {
 	Own  CleanupMemory
 	crds crdFinding
 	pace pace
+	// OrphanedAt is set by package siblings.
+	OrphanedAt census.Moment
 	// shownSlow has the steps that the condition has shown as slow.
 	shownSlow []string
 }

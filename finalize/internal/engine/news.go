@@ -44,7 +44,7 @@ func (e *Engine) NewsOf(ctx context.Context, obj client.Object) (news News) {
 	if policy := e.policyField(obj); policy != "" {
 		news.orders += hash("policy", policy)
 	}
-	if e.isPastDeadline(ctx, obj) {
+	if e.IsPastDeadline(ctx, obj) {
 		news.orders += hash("deadline", "")
 	}
 

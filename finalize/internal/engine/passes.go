@@ -129,11 +129,14 @@ func (e *Engine) Disown(ctx context.Context, view client.Object) Outcome {
 	if object.Deleting(view) {
 		return e.Guard(ctx, view)
 	}
-	blockers := e.DeletionPass(ctx, view, News{}, func(ctx context.Context, _ *Memory) blocker.List {
+	blockers := e.DeletionPass(ctx, view, News{}, func(ctx context.Context, remembered *Memory) blocker.List {
 		spec, blockers := e.specForStayingObject(ctx, view)
 		if blockers != nil {
 			return blockers
 		}
+		// The object may be provisioned again between passes, so it keeps only its place in line.
+		remembered.Own = CleanupMemory{Inputs: remembered.Own.Inputs, refusal: remembered.Own.refusal, refusals: remembered.Own.refusals}
+		spec.Memory = &remembered.Own
 		return runAndRelease(ctx, spec)
 	})
 	return e.End(ctx, Result{Goal: ReleaseObject, Blockers: blockers})

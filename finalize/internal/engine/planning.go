@@ -54,8 +54,12 @@ func (c *Cleanup) callPlan(ctx context.Context) (StepsFor, blocker.List) {
 	e, obj := c.Engine, c.Spec.Subject.newestWithSameInput()
 	ended := c.Spec.Slow.watch(ctx, c.Spec.MemberName, "")
 	defer ended()
-	authored, err := plan.CallValue(ctx, e.Settings.Timeout, func(ctx context.Context) (StepsFor, error) {
-		return c.Spec.Steps.Plan(ctx, object.Copy(obj))
+	var authored StepsFor
+	err := c.patience.DoMaybeFree(ctx, func() (err error) {
+		authored, err = plan.CallValue(ctx, e.Settings.Timeout, func(ctx context.Context) (StepsFor, error) {
+			return c.Spec.Steps.Plan(ctx, object.Copy(obj))
+		})
+		return err
 	})
 	if err != nil {
 		return nil, e.BlockedBy(blocker.ReasonPlanFailed, planning, err)

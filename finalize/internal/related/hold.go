@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/safedelete/safedelete/finalize/internal/apistore"
@@ -31,6 +32,8 @@ type Hold struct {
 	locks keylock.Locks[client.ObjectKey]
 	// deletedAt has when each held dependency was first seen to be deleting. Only a later list of users may release it.
 	deletedAt *memory.Table[census.Moment]
+	// unusedAt has when each was first found with no users, from which a parent may have taken it over.
+	unusedAt *memory.Table[census.Moment]
 	// parents returns the census of the users' parents, which NewSiblings may add after NewHold.
 	parents func() *census.Census
 }
@@ -47,10 +50,14 @@ func NewHold(users *engine.Engine, spec engine.Spec, rule link.Rule, namespaces 
 		dependencies: dependencies,
 		link:         link.New(users.Settings.Store, users.Spec.Kind, spec.Kind, rule),
 		namespaces:   slices.Clone(namespaces),
+		unusedAt:     memory.NewTable[census.Moment](engine.ForgetAfter),
 		deletedAt:    memory.NewTable[census.Moment](engine.ForgetAfter),
 	}
 	h.parents = sync.OnceValue(h.newCensusOfParents)
-	dependencies.AlsoForget = h.deletedAt.Forget
+	dependencies.AlsoForget = func(uid types.UID) {
+		h.deletedAt.Forget(uid)
+		h.unusedAt.Forget(uid)
+	}
 	if len(h.namespaces) == 0 {
 		h.namespaces = []string{metav1.NamespaceAll}
 	}
@@ -93,6 +100,7 @@ func (h *Hold) holdLive(ctx context.Context, ref link.ParentRef) error {
 	case object.Deleting(dependency):
 		return retry.Wait(0, h.link.Describe(ref)+" is being deleted")
 	}
+	h.unusedAt.Forget(dependency.GetUID())
 	return h.ensureHeld(ctx, dependency)
 }
 

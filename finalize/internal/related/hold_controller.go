@@ -19,6 +19,7 @@ import (
 	"github.com/safedelete/safedelete/finalize/internal/census"
 	"github.com/safedelete/safedelete/finalize/internal/engine"
 	"github.com/safedelete/safedelete/finalize/internal/link"
+	"github.com/safedelete/safedelete/finalize/internal/memory"
 	"github.com/safedelete/safedelete/internal/clock"
 	"github.com/safedelete/safedelete/internal/object"
 	"github.com/safedelete/safedelete/internal/report"
@@ -112,16 +113,22 @@ func (h *Hold) deletionOf(ctx context.Context, dependency client.Object) census.
 	if !object.Deleting(dependency) {
 		return 0
 	}
-	moment, found := h.deletedAt.Renew(clock.Now(ctx), dependency.GetUID())
+	return firstMoment(ctx, h.deletedAt, dependency, h.link.Now)
+}
+
+// firstMoment returns the dependency's entry, which is now if it has none.
+func firstMoment(ctx context.Context, table *memory.Table[census.Moment], dependency client.Object, now func() census.Moment) census.Moment {
+	moment, found := table.Renew(clock.Now(ctx), dependency.GetUID())
 	if !found {
-		moment = h.link.Now()
-		h.deletedAt.Put(clock.Now(ctx), dependency.GetUID(), &moment)
+		moment = now()
+		table.Put(clock.Now(ctx), dependency.GetUID(), &moment)
 	}
 	return moment
 }
 
 // keep ends the pass of a dependency that objects of the given engine still use.
 func (h *Hold) keep(ctx context.Context, dependency client.Object, by *engine.Engine, names []string) (reconcile.Result, error) {
+	h.unusedAt.Forget(dependency.GetUID())
 	switch {
 	case object.Deleting(dependency):
 		names = slices.Compact(slices.Sorted(slices.Values(names)))

@@ -24,7 +24,7 @@ func (h *Hold) listParentsThatUse(ctx context.Context, dependency client.Object)
 	if parents == nil || parents.Spec.Plan == nil {
 		return nil, nil
 	}
-	asked := census.Question{Used: client.ObjectKeyFromObject(dependency)}
+	asked := census.Question{Used: client.ObjectKeyFromObject(dependency), After: firstMoment(ctx, h.unusedAt, dependency, h.parents().Now)}
 	if !h.dependencies.Spec.SpansNamespaces && !parents.Spec.SpansNamespaces {
 		asked.Namespace = dependency.GetNamespace()
 	}
@@ -47,11 +47,6 @@ func (h *Hold) newCensusOfParents() *census.Census {
 		}
 		return h.dependenciesOfParent(parent)
 	})
-}
-
-// NoteParent implements engine.Dependency.
-func (h *Hold) NoteParent(parent client.Object, dependency client.ObjectKey) {
-	h.parents().Note(client.ObjectKeyFromObject(parent), dependency)
 }
 
 func (h *Hold) isUsedByParent(ctx context.Context, parent client.Object, dependency client.ObjectKey) bool {

@@ -105,7 +105,9 @@ func (r *removal[R]) observe(ctx context.Context) (plan.Presence, error) {
 		r.next = ours[i]
 		return plan.Present, nil
 	case len(ours) > 0:
-		r.noteDeleted(ctx)
+		for _, going := range ours {
+			r.noteDeleted(ctx, going.ID)
+		}
 		return plan.Deleting, nil
 	case shown.doubtful != nil:
 		return plan.Present, r.ownerUnknown(shown.doubtful[0])
@@ -118,13 +120,16 @@ func (r *removal[R]) observe(ctx context.Context) (plan.Presence, error) {
 func (r *removal[R]) delete(ctx context.Context) error {
 	err := r.spec.Delete(ctx, r.call(), r.next.resource)
 	if err == nil {
-		r.noteDeleted(ctx)
+		r.noteDeleted(ctx, r.next.ID)
 	}
 	return err
 }
 
 // noteDeleted ends the entry's window: what its create has made has been seen, and is going.
-func (r *removal[R]) noteDeleted(ctx context.Context) {
+func (r *removal[R]) noteDeleted(ctx context.Context, id string) {
+	if r.stored.ID != "" && r.stored.ID != id { // A twin says nothing of the resource that the create has returned.
+		return
+	}
 	if sighting := r.windows.Sighting(clock.Now(ctx), r.stored); !sighting.Deleted && !r.stored.At.IsZero() {
 		r.windows.Note(clock.Now(ctx), r.stored, records.Sighting{Deleted: true, OperationOver: sighting.OperationOver})
 	}

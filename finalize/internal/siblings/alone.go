@@ -33,7 +33,7 @@ func (g *Group) leaveAlone(ctx context.Context, view client.Object) blocker.List
 			return blockers
 		}
 		l := &leaver{departure: newDeparture(g, rosterOf(member.Obj, &remembered.Own), engine.NewSlowCalls(member, remembered))}
-		l.alone = member
+		l.alone, l.question = member, g.questionOf(member.Obj, remembered)
 		defer l.end()
 		blockers = runStages(ctx, l.findParent, l.cleanSelf, l.handOver, l.cleanUpUnused, l.bequeath, l.release)
 		if blockers != nil && !blockers.IsGone() && !blockers.IsAgain() {
@@ -49,10 +49,23 @@ func (g *Group) leaveAlone(ctx context.Context, view client.Object) blocker.List
 // leaver is the departure of one member.
 type leaver struct {
 	*departure
+	// question says which list of siblings is recent enough.
+	question census.Question
 	// heirs has, by key, the sibling that the member leaves it to.
 	heirs map[string]client.Object
 	// atEnd has what must be undone after the member's release.
 	atEnd []func()
+}
+
+// questionOf asks for a list from when the member was leaving already. Only its own passes show that of an orphan.
+func (g *Group) questionOf(member client.Object, remembered *engine.Memory) census.Question {
+	if object.Deleting(member) {
+		return census.Question{Leaver: client.ObjectKeyFromObject(member)}
+	}
+	if remembered.OrphanedAt == 0 {
+		remembered.OrphanedAt = g.link.Now()
+	}
+	return census.Question{After: remembered.OrphanedAt}
 }
 
 func (l *leaver) end() {
@@ -211,7 +224,7 @@ func (l *leaver) visitSiblings(ctx context.Context, visit func(client.Object) bo
 		}
 		return keepLooking
 	}
-	if err := g.link.VisitLiveMembers(ctx, l.parent.ref, census.Question{Leaver: client.ObjectKeyFromObject(l.alone.Obj)}, visitOnce); err != nil || !keepLooking {
+	if err := g.link.VisitLiveMembers(ctx, l.parent.ref, l.question, visitOnce); err != nil || !keepLooking {
 		return g.listBlockers(err)
 	}
 	relatives, err := g.link.ListCachedRelatives(ctx, l.parent.ref)

@@ -171,9 +171,6 @@ func (g *Group) ensureParentFinalizer(ctx context.Context, parent, member client
 		}
 	}
 	blockers := g.Parents.EnsureFinalizerOnRelated(ctx, parent, family)
-	if family.FirstHolds != nil {
-		noteUser(parent, g.dependenciesOf(member))
-	}
 	return blockers.About(g.link.Describe(link.RefTo(parent)))
 }
 

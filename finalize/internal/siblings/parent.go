@@ -86,6 +86,9 @@ func (g *Group) restoreParentFinalizer(ctx context.Context, member *engine.Subje
 	if !parent.stays() || g.Parents.HasFinalizer(parent.live.Obj) || member.StoppedBy() != nil || parent.live.StoppedBy() != nil {
 		return
 	}
+	if engine.IsCopy(member.Unusable) { // It shares nothing.
+		return
+	}
 	if blockers := g.Parents.EnsureFinalizerOnRelated(ctx, parent.live.Obj, engine.Family{}); blockers != nil {
 		log.FromContext(ctx).Error(blockers.Err(), "Cannot put the parent's finalizer back")
 	}

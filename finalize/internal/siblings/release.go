@@ -36,7 +36,6 @@ func (d *departure) keepDependencies(ctx context.Context) blocker.List {
 			progress.SetHeld(dependency.finalizer, dependency.key)
 		}
 	})
-	noteUser(d.parent.live.Obj, held)
 	if blockers.IsGone() {
 		return blocker.Again("the parent is gone")
 	}
@@ -47,21 +46,13 @@ func (d *departure) keepDependencies(ctx context.Context) blocker.List {
 type heldDependency struct {
 	finalizer string
 	key       client.ObjectKey
-	hold      engine.Dependency
-}
-
-// noteUser follows a write that may have made the parent a user.
-func noteUser(parent client.Object, held []heldDependency) {
-	for _, dependency := range held {
-		dependency.hold.NoteParent(parent, dependency.key)
-	}
 }
 
 func (g *Group) dependenciesOf(member client.Object) []heldDependency {
 	var held []heldDependency
 	for _, hold := range g.Members.Holds {
 		if finalizer, key, found := hold.HeldFor(member); found {
-			held = append(held, heldDependency{finalizer: finalizer, key: key, hold: hold})
+			held = append(held, heldDependency{finalizer: finalizer, key: key})
 		}
 	}
 	return held

@@ -190,7 +190,9 @@ func (d *departure) oneUserOfEachAccount(ctx context.Context, users []*rosterEnt
 	var chosen []*engine.Subject
 	checked := sets.New[string]()
 	for _, m := range users {
-		isChecked := m.account == "" || checked.Has(m.account) || m.giveUp.LeavesCloudUntouched() || d.group.Parents.Spec.Plan == nil
+		// One that is given up on must not hold a parent that has an account of its own to check.
+		isExcused := m.giveUp.LeavesCloudUntouched() || m.giveUp.AnyStepCause != "" && d.group.Parents.AccountIn(d.parent.live.Record) != ""
+		isChecked := m.account == "" || checked.Has(m.account) || isExcused || d.group.Parents.Spec.Plan == nil
 		if isChecked && d.alone == nil { // The pause of a member that leaves alone counts in any case.
 			continue
 		}

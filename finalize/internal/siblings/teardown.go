@@ -185,7 +185,7 @@ func (t *teardown) addWhatTheCacheShows(ctx context.Context) {
 			continue
 		}
 		changed := obj.GetResourceVersion() != m.version && !t.isCovered(m, obj)
-		if changed || m.stage == memberOut || members.Pauses.SeemsPaused(ctx, obj) {
+		if changed || m.stage == memberOut || m.rest != nil && members.IsPastDeadline(ctx, obj) || members.Pauses.SeemsPaused(ctx, obj) {
 			m.reopen()
 		}
 	}
@@ -234,9 +234,10 @@ func (t *teardown) lookAtMembersAgain(ctx context.Context) blocker.List {
 		return blocker.Again("a member has turned up")
 	}
 	era := t.roster.era
-	blockers := t.cleanMembers(ctx, func(m *rosterEntry) bool {
-		return m.stage == memberClean && m.lookedIn != era && t.completeCleanupOf(m) == nil
-	})
+	for m := range t.complete { // This pass has run their whole plans. If another's look fails, theirs still count.
+		m.lookedIn = era
+	}
+	blockers := t.cleanMembers(ctx, func(m *rosterEntry) bool { return m.stage == memberClean && m.lookedIn != era })
 	if blockers == nil && t.roster.era != era { // The shared steps have run too early.
 		return blocker.Again("a resource had come back")
 	}

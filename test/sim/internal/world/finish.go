@@ -110,7 +110,14 @@ func (w *world) sideEffects() []obstacle {
 	if words := "cascade=orphan"; isSaid(words) && w.Has(trait.ReplaceOwners) {
 		byOrder("the owner reference that went just before the parent", words, "destroy")
 	}
-	if w.site.Get(secretKey) == nil && !w.Has(trait.Hold) {
+	if words := "retain has been removed"; isSaid(words) && w.Has(trait.Replace) && w.Has(trait.Retain) {
+		byOrder("the withdrawal that a replace wiped before it was seen", words, "delete")
+	}
+	if words := "as in an uninstall"; isSaid(words) && w.Has(trait.DeleteCRD) && w.Has(trait.RetainStripped) && len(w.obstacles) == 0 {
+		byOrder("the uninstall, whose order another has overwritten", words, "retain")
+	}
+	// A restore may bring a Secret back before its users, and nothing holds it until they come.
+	if w.site.Get(secretKey) == nil && (!w.Has(trait.Hold) || w.Has(trait.Restore) && w.Has(trait.MissingSecret)) {
 		obstacles = append(obstacles, obstacle{Obstacle: oracle.Obstacle{Words: []string{"secret"}}, label: "the missing Secret", remove: func() {
 			w.createSecret(cloud.HomeAccount)
 		}})
