@@ -12,7 +12,9 @@ import (
 
 func (r *run) startPause(in injection) {
 	r.actors.pausedBy, r.actors.pausedAt = in.fault, len(r.history.changes)
-	r.actors.pausedCluster = in.fault != PauseOne && len(r.clusters()) > 0
+	if in.fault != PauseOne && len(r.clusters()) > 0 {
+		r.actors.pausedCluster = true
+	}
 	if in.fault == PauseOne {
 		r.actors.pausedOne = r.setup.identify(r.objectLabelled(in.target))
 	}
@@ -20,16 +22,14 @@ func (r *run) startPause(in injection) {
 }
 
 func (r *run) endPause() {
-	if r.actors.pausedCluster && len(r.clusters()) == 0 {
-		r.orderDestroy()
-	}
 	r.setPaused("unpauses", false)
 	r.actors.pausedBy = noFault
 }
 
-// orderDestroy ends the hold of objects whose Cluster has vanished while it was paused.
+// orderDestroy ends the hold of objects whose Cluster has vanished while it was paused, or before they saw the pause end.
 func (r *run) orderDestroy() {
-	r.addToTimeline("no Cluster is left to unpause, so the user sets the deletion policy destroy")
+	r.actors.pausedCluster = false
+	r.addToTimeline("the Cluster that was paused is gone, so the user sets the deletion policy destroy")
 	for _, obj := range r.existingObjects() {
 		r.patchObject(obj, mergePatch(`{"metadata":{"annotations":{"safedelete/deletion-policy":"destroy"}}}`))
 	}

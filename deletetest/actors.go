@@ -157,6 +157,8 @@ func (r *run) advanceActors() bool {
 		r.recreateIfDue()
 	case r.actors.interfering:
 		r.stopInterfering()
+	case r.actors.pausedCluster && len(r.clusters()) == 0 && len(r.heldObjects()) > 0:
+		r.orderDestroy()
 	default:
 		return false
 	}

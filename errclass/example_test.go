@@ -21,3 +21,12 @@ func ExampleNew() {
 	// Transient
 	// Unknown
 }
+
+func ExampleExplain() {
+	detach := func(interfaceID string) error {
+		err := errclass.Mark(errors.New("request 8f2a with key hunter2 was refused"), errclass.InUse)
+		return errclass.Explain(err, interfaceID+" is still attached")
+	}
+	fmt.Println(errclass.Summary(detach("eni-123")))
+	// Output: eni-123 is still attached: InUse
+}

@@ -25,7 +25,8 @@ const (
 	// mostPatience holds unless the server has named a delay.
 	mostPatience = 16 * time.Second
 	// stallsBeforeUnserved is for a pass whose quota goes on making the plan, before any step is served.
-	stallsBeforeUnserved = 3
+	// That is rare, and a wait holds up the rest of a teardown, so the line gets its longest delay first.
+	stallsBeforeUnserved = 7
 	// A wait in vain rules others out for vainFactor times as long, less vainCredit.
 	vainFactor = 12
 	vainCredit = 30 * time.Second

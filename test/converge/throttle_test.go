@@ -228,15 +228,15 @@ func testAccountSpansNamespaces(t *testing.T) {
 	g.useAccounts()
 	g.startServerEach()
 	var fleet []*widget
-	for i := range 12 {
+	for i := range 8 {
 		fleet = append(fleet, g.deletingServer(newWorld(t).Namespace, "busy", fmt.Sprint("w", i)))
 	}
 	g.throttleServers(fleet...)
 	for _, w := range fleet {
 		g.pass(w)
 	}
+	testenv.Equal(t, "the first calls", len(fleet), len(g.takeCalls()))
 	g.clock.Sleep(2 * time.Second)
-	g.takeCalls()
 	for _, w := range fleet {
 		g.pass(w)
 	}

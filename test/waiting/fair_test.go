@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/safedelete/safedelete/finalize"
@@ -112,10 +113,12 @@ func TestASharedListMissesNoUser(t *testing.T) {
 			parents = append(parents, (*parent)(blank))
 		}
 		store(w, parents...)
-		widgets, secrets := w.storeWithSecrets(2)
-		for i := range widgets {
-			w.Remove(widgets[i], secrets[i])
-			w.changed(widgets[i])
+		secrets := []*corev1.Secret{{ObjectMeta: w.Meta("first")}, {ObjectMeta: w.Meta("second")}}
+		for _, secret := range secrets {
+			secret.Finalizers = []string{secretFinalizer}
+			w.Add(secret)
+			w.Remove(secret)
+			w.changed(secret)
 			w.runFor(time.Second)
 			w.Annotate(parents[0], finalize.AnnotationRecord, "{a record that cannot be read may name any Secret")
 		}
