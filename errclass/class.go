@@ -52,6 +52,10 @@ func (c Class) valid() bool { return c >= 0 && int(c) < len(names) }
 // classSet holds the classes of the branches of an error.
 type classSet uint16
 
+// plain stands for a branch that is only text. That may be a label, as in
+// fmt.Errorf("%w: %w", errDeleting, err), or a second failure, so it vetoes NotFound alone.
+const plain classSet = 1 << len(names)
+
 func (s classSet) has(c Class) bool { return s&(1<<c) != 0 }
 
 // class gives the class of the whole. Retryable classes win. Those that a
@@ -62,10 +66,13 @@ func (s classSet) class() Class {
 			return c
 		}
 	}
-	for _, c := range [...]Class{NotFound, AlreadyExists, Invalid} {
-		if s == 1<<c {
-			return c
-		}
+	switch {
+	case s == 1<<NotFound:
+		return NotFound
+	case s&^plain == 1<<AlreadyExists:
+		return AlreadyExists
+	case s&^plain == 1<<Invalid:
+		return Invalid
 	}
 	return Unknown
 }

@@ -14,6 +14,9 @@ func New(rules ...Rule) Classifier {
 	return Classifier{slices.DeleteFunc(slices.Clone(rules), func(r Rule) bool { return r == nil })}
 }
 
+// With returns a Classifier that tries more rules after its own.
+func (c Classifier) With(rules ...Rule) Classifier { return New(slices.Concat(c.rules, rules)...) }
+
 // Of returns the class of err. That of nil is Unknown.
 func (c Classifier) Of(err error) Class {
 	w := walk{rules: c.rules}
@@ -22,6 +25,12 @@ func (c Classifier) Of(err error) Class {
 
 // IsNotFound reports whether err, in every branch, is NotFound.
 func (c Classifier) IsNotFound(err error) bool { return c.Of(err) == NotFound }
+
+// IsFromRead reports whether a branch of err answers a request that only read. See [Verdict.Read].
+func (c Classifier) IsFromRead(err error) bool {
+	w := walk{rules: c.rules}
+	return w.run(err).read
+}
 
 // IgnoreNotFound returns nil if err is NotFound, and otherwise err.
 func (c Classifier) IgnoreNotFound(err error) error {

@@ -15,6 +15,7 @@
 //
 // The whole error tree counts, in any order. A multi-error is NotFound,
 // AlreadyExists or Invalid only if every branch is. With one retryable branch
-// it is retryable, and has the longest delay of all. Cycles, typed nil
+// it is retryable, and has the longest delay of all. A branch that is plain
+// text, as a sentinel that labels an error is, vetoes only NotFound. Cycles, typed nil
 // pointers and methods that panic give Unknown.
 package errclass

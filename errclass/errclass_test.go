@@ -225,11 +225,16 @@ func TestTreeProperties(t *testing.T) {
 		first := tree(leaves)
 		rng.Shuffle(len(leaves), func(i, j int) { leaves[i], leaves[j] = leaves[j], leaves[i] })
 		testenv.Equal(t, "summary in another shape", errclass.Summary(first), errclass.Summary(tree(leaves)))
+		classed := slices.DeleteFunc(slices.Clone(leaves), func(err error) bool { return err == errPlain }) // It may be a label.
 		for _, final := range []errclass.Class{errclass.NotFound, errclass.Invalid, errclass.AlreadyExists} {
-			all := !slices.ContainsFunc(leaves, func(err error) bool { return errclass.Of(err) != final })
+			counted := classed
+			if final == errclass.NotFound || len(classed) == 0 {
+				counted = leaves
+			}
+			all := !slices.ContainsFunc(counted, func(err error) bool { return errclass.Of(err) != final })
 			testenv.Equal(t, fmt.Sprint(leaves, " is ", final), all, errclass.Of(first) == final)
 		}
-		if slices.ContainsFunc(leaves, func(err error) bool { return errclass.Of(err).Retryable() }) {
+		if slices.ContainsFunc(classed, func(err error) bool { return errclass.Of(err).Retryable() }) {
 			testenv.Equal(t, fmt.Sprint(leaves, " is retryable"), true, errclass.Of(first).Retryable())
 		}
 		delay, _ := errclass.RetryAfter(first)

@@ -17,6 +17,9 @@ type Verdict struct {
 	Detail string
 	// RetryAfter is the delay that the server asked for, or zero.
 	RetryAfter time.Duration
+	// Read says that the request only read. Its NotFound shows that the thing
+	// which was read is missing, and not that a delete has nothing left to do.
+	Read bool
 	// Hint is advice for the controller's author, which goes to the log.
 	Hint string
 }

@@ -19,6 +19,14 @@ type finding struct {
 	hint    string
 	// detail is the first that the author has marked as safe.
 	detail string
+	read   bool
+}
+
+func (f finding) join(g finding) finding {
+	return finding{
+		classes: f.classes | g.classes, delay: max(f.delay, g.delay), codes: append(f.codes, g.codes...),
+		hint: cmp.Or(f.hint, g.hint), detail: cmp.Or(f.detail, g.detail), read: f.read || g.read,
+	}
 }
 
 func (f finding) summary() string {
@@ -80,6 +88,9 @@ func (w *walk) visit(err error, depth int, inTransport bool) finding {
 	if inTransport && err == io.EOF {
 		return w.found(Verdict{Class: Transient, Code: "EOF"}, inTransport)
 	}
+	if !inTransport && errtree.IsPlain(err) {
+		return finding{classes: plain}
+	}
 	if _, ok := err.(*url.Error); ok {
 		inTransport = true
 	}
@@ -88,8 +99,7 @@ func (w *walk) visit(err error, depth int, inTransport bool) finding {
 	var all finding
 	for _, branch := range branches {
 		if branch != nil {
-			f := w.visit(branch, depth+1, inTransport)
-			all = finding{all.classes | f.classes, max(all.delay, f.delay), append(all.codes, f.codes...), cmp.Or(all.hint, f.hint), cmp.Or(all.detail, f.detail)}
+			all = all.join(w.visit(branch, depth+1, inTransport))
 		}
 	}
 	if all.classes != 0 {
@@ -119,7 +129,7 @@ func (w *walk) found(v Verdict, inTransport bool) finding {
 	if !v.Class.valid() || inTransport && v.Class == NotFound {
 		v.Class = Unknown
 	}
-	f := finding{classes: 1 << v.Class, delay: max(v.RetryAfter, 0), detail: v.Detail}
+	f := finding{classes: 1 << v.Class, delay: max(v.RetryAfter, 0), detail: v.Detail, read: v.Read}
 	if !inTransport {
 		f.hint = v.Hint
 	}

@@ -57,14 +57,14 @@ type Config[T client.Object] struct {
 	// MarkNotReady also sets Ready=False, with the same message, while a
 	// deletion is held. Cluster API mirrors that to the Machine.
 	MarkNotReady bool
-	// Classifier classifies the errors of steps. Default: the built-in rules,
-	// which know no cloud SDK.
+	// Classifier has rules for an SDK that package errclass/cloud does not know.
+	// They come before the rules of that package, which always apply.
 	Classifier errclass.Classifier
 	// Pause decides what is paused. Default: a Checker with no options, which
 	// reads the Cluster of each object that is linked to one.
 	Pause *pause.Checker
-	// IgnoreCluster is for controllers outside Cluster API. It sets that option
-	// of the default Checker, and of those for parents and dependencies.
+	// IgnoreCluster is for controllers outside Cluster API: no Cluster is read or
+	// watched, for parents and dependencies neither. A Pause with that option implies it.
 	IgnoreCluster bool
 	// Filter keeps the sources and controllers of this package to the objects
 	// that it accepts in a generic event, as for --watch-filter. Default: all.
@@ -166,8 +166,6 @@ func (c Config[T]) validate() error {
 		return errors.New("set Conditions or SetCondition, not both")
 	case len(c.Instance) > 253 || c.Instance != "" && strings.TrimSpace(c.Instance) == "":
 		return errors.New("Instance is blank, or has over 253 bytes")
-	case c.Pause != nil && c.IgnoreCluster:
-		return errors.New("IgnoreCluster is for the default Checker: with Pause, set it in that one's Config")
 	}
 	for name, d := range map[string]time.Duration{"Poll": c.Poll, "Timeout": c.Timeout, "CreateWindow": c.CreateWindow, "Deadline": c.Deadline} {
 		if d != 0 && d < time.Millisecond {

@@ -26,8 +26,8 @@ func TestConflictsInConfig(t *testing.T) {
 		"set Conditions or SetCondition, not both": {finalize.New[*widget], func(c *config) {
 			c.Conditions, c.SetCondition = widgetConditions, func(*widget, metav1.Condition) {}
 		}},
-		"IgnoreCluster is for the default Checker": {finalize.New[*widget], func(c *config) { c.Pause, c.IgnoreCluster = checker, true }},
-		"Client is required, or Manager":           {finalize.NewAround[*widget], func(c *config) { c.Plan, c.Client = nil, nil }},
+		"a Checker that reads Clusters":  {finalize.New[*widget], func(c *config) { c.Pause, c.IgnoreCluster = checker, true }},
+		"Client is required, or Manager": {finalize.NewAround[*widget], func(c *config) { c.Plan, c.Client = nil, nil }},
 	} {
 		t.Run(want, func(t *testing.T) {
 			cfg := valid[*widget](k, ours)

@@ -12,6 +12,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
+	"github.com/safedelete/safedelete/errclass/cloud"
 	"github.com/safedelete/safedelete/finalize/internal/annotation"
 	"github.com/safedelete/safedelete/finalize/internal/apistore"
 	"github.com/safedelete/safedelete/finalize/internal/engine"
@@ -46,13 +47,13 @@ func newFinalizer[T client.Object](cfg Config[T]) (*Finalizer[T], error) {
 	}
 	settings := engine.Settings{
 		Store:         apistore.New(cfg.Client, cfg.APIReader, cfg.SaveByUpdate),
-		Policy:        retry.Policy{Classifier: cfg.Classifier, Poll: cfg.Poll},
+		Policy:        retry.Policy{Classifier: cfg.Classifier.With(cloud.All), Poll: cfg.Poll},
 		Recorder:      report.Recorder{Core: cfg.Recorder, Events: cfg.EventsRecorder},
 		Throttle:      (*throttle.Quotas)(cmp.Or(cfg.Throttle, &retry.Throttle{})),
 		Waits:         &throttle.Waits{},
 		Timeout:       cmp.Or(cfg.Timeout, 5*time.Minute),
 		Deadline:      cfg.Deadline,
-		IgnoreCluster: cfg.IgnoreCluster,
+		IgnoreCluster: cfg.IgnoreCluster || cfg.Pause != nil && cfg.Pause.IgnoresCluster(),
 	}
 	settings.CRDs = uninstall.NewDetector(uninstall.ByReadingCRDs(cfg.APIReader, cfg.Client.RESTMapper))
 	if !object.IsNil(cfg.Manager) {

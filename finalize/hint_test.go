@@ -5,8 +5,6 @@ import (
 	"errors"
 	"testing"
 
-	"github.com/safedelete/safedelete/errclass"
-	"github.com/safedelete/safedelete/errclass/cloud"
 	"github.com/safedelete/safedelete/finalize"
 	"github.com/safedelete/safedelete/internal/testenv"
 )
@@ -14,7 +12,7 @@ import (
 func TestTheLogSaysHowToOptIn(t *testing.T) {
 	k := fakeKube(t)
 	step := finalize.Step{Name: "lease", Delete: func(context.Context) error { return errors.New("status: 404, message: no such machine") }}
-	out := build(k, config{Classifier: errclass.New(cloud.MAAS)}, step).Guard(t.Context(), deleted(k, newWidget(k, "w", ours)))
+	out := build(k, config{}, step).Guard(t.Context(), deleted(k, newWidget(k, "w", ours)))
 
 	testenv.Equal(t, "the message", `step "lease": Unknown (404)`, out.Message())
 	_, logged := out.Result()

@@ -20,7 +20,7 @@ type Resource[T client.Object, R any] struct {
 	// Want lists the resources that the spec asks for. Default: one, with no key and no locator.
 	Want func(ctx context.Context, obj T) ([]Entry, error)
 	// Find returns the resources that the entry may mean, whoever owns them: the one with
-	// its ID if that is set, or else those at its locator. A NotFound is none.
+	// its ID if that is set, or else those at its locator. A NotFound is none, and so is a nil pointer.
 	Find func(ctx context.Context, obj T, entry Entry) ([]R, error)
 	// Describe picks from a resource what the library needs.
 	Describe func(resource R) Description

@@ -11,7 +11,7 @@ import (
 
 // Step removes one resource. It is done when the cloud says that the resource is
 // gone: Observe reports Absent or NotOurs or, with no Observe, Delete returns an
-// error of class NotFound. A nil from Delete means only that the cloud has
+// error of class NotFound from a request that is no mere read. A nil from Delete means only that the cloud has
 // accepted the request, so Delete is called again.
 //
 // A step must be idempotent, since the finalizer comes off only after one run of

@@ -52,7 +52,7 @@ func TestOneStep(t *testing.T) {
 		"no second Delete":             {sees: []sight{going}, reason: "Waiting"},
 		"failed, but it worked":        {sees: []sight{present, absent}, delete: errOutage, deletes: 1},
 		"failed, and still there":      {sees: []sight{present, present}, delete: errOutage, deletes: 1, reason: "StepFailed"},
-		"NotFound, but still there":    {sees: []sight{present, present}, delete: errGone, deletes: 1, reason: "Waiting"},
+		"NotFound, but still there":    {sees: []sight{present, present}, delete: errGone, deletes: 1, reason: "Waiting", message: "Observe says that it does"},
 		"Absent with an error":         {sees: []sight{{finalize.Absent, errOutage}}, reason: "StepFailed"},
 		"Observe lacks its Secret":     {sees: []sight{{err: errNoSecret}}, reason: "StepFailed"},
 		"Observe returns no such kind": {sees: []sight{{presence: 9}}, reason: "StepFailed"},

@@ -75,6 +75,9 @@ func newChecker(cfg Config) *Checker {
 	return c
 }
 
+// IgnoresCluster reports whether [Config.IgnoreCluster] is set.
+func (c *Checker) IgnoresCluster() bool { return c.cfg.IgnoreCluster }
+
 // Check returns the state of obj, with its Cluster read from the cache. A
 // Cluster that the cache lacks is looked for live. A lookup that takes over 10
 // seconds is an error. With an error the state is Unknown.

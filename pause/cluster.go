@@ -32,7 +32,7 @@ func (c *Checker) getCluster(ctx context.Context, key client.ObjectKey, live boo
 	if err == nil {
 		return cluster, nil
 	}
-	if !isObjectNotFound(err) {
+	if !isObjectNotFound(err, key.Name) {
 		return nil, err
 	}
 	if !live { // The cache may not have seen the Cluster yet.
@@ -41,10 +41,15 @@ func (c *Checker) getCluster(ctx context.Context, key client.ObjectKey, live boo
 	return nil, nil
 }
 
-// isObjectNotFound tells a missing object from a version that is not served,
-// which is a 404 too.
-func isObjectNotFound(err error) bool {
-	return apierrors.IsNotFound(err) && !apierrors.IsUnexpectedServerError(err)
+// isObjectNotFound tells a missing object from a version that is not served, an
+// unknown route and a missing namespace, which are 404s too.
+func isObjectNotFound(err error, name string) bool {
+	var status *apierrors.StatusError
+	if !errors.As(err, &status) || !apierrors.IsNotFound(status) || apierrors.IsUnexpectedServerError(status) {
+		return false
+	}
+	details := status.ErrStatus.Details
+	return details != nil && details.Name == name && details.Kind != "namespaces"
 }
 
 // withoutDeepCopy spares the cache a deep copy, in versions of controller-runtime that allow that for a Get.

@@ -7,8 +7,10 @@ import (
 	"fmt"
 	"testing"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/cluster-api/util/annotations"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -102,17 +104,24 @@ func TestCacheAndFailures(t *testing.T) {
 		}
 		return b.Build()
 	}
-	broken := interceptor.NewClient(with(), interceptor.Funcs{
-		Get: func(context.Context, client.WithWatch, client.ObjectKey, client.Object, ...client.GetOption) error {
-			return errors.New("down")
-		},
-	})
+	failing := func(err error) client.Client {
+		return interceptor.NewClient(with(), interceptor.Funcs{
+			Get: func(context.Context, client.WithWatch, client.ObjectKey, client.Object, ...client.GetOption) error {
+				return err
+			},
+		})
+	}
+	broken := failing(errors.New("down"))
+	noRoute := failing(apierrors.NewNotFound(schema.GroupResource{}, ""))
+	noNamespace := failing(apierrors.NewNotFound(schema.GroupResource{Resource: "namespaces"}, "ns"))
 	for name, tt := range map[string]struct {
 		cache, live    client.Client
 		want, wantLive pause.State
 	}{
 		"the cache lags the pause":    {with(false), with(true), pause.Active, pause.ClusterPaused},
 		"a cache miss is confirmed":   {with(), with(true), pause.ClusterPaused, pause.ClusterPaused},
+		"a 404 that names nothing":    {with(), noRoute, pause.Unknown, pause.Unknown},
+		"a 404 about something else":  {with(), noNamespace, pause.Unknown, pause.Unknown},
 		"the confirmation fails":      {with(), broken, pause.Unknown, pause.Unknown},
 		"Check makes no live request": {with(false), broken, pause.Active, pause.Unknown},
 	} {

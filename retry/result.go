@@ -10,6 +10,7 @@ import (
 
 	"github.com/safedelete/safedelete/errclass"
 	"github.com/safedelete/safedelete/internal/errtree"
+	"github.com/safedelete/safedelete/internal/requeue"
 	"github.com/safedelete/safedelete/internal/waiting"
 )
 
@@ -31,6 +32,7 @@ func Result(err error) (reconcile.Result, error) { return Policy{}.Result(err) }
 //   - [Wait] and InUse: a steady poll.
 //   - Throttled, or Transient with a Retry-After: the server's delay, or else the poll.
 //   - Conflict: half a second.
+//   - a reconcile.TerminalError: err. One that is joined with another error does not keep that from being retried.
 //   - anything else: err, for the controller's rate limiter.
 //
 // A delay from err is capped at 5 minutes. Jitter adds up to 10%. There is
@@ -42,6 +44,9 @@ func (p Policy) Result(err error) (reconcile.Result, error) {
 	if invalid := p.validate(); invalid != nil {
 		return reconcile.Result{}, errors.Join(invalid, err)
 	}
+	if requeue.IsTerminal(err) {
+		return reconcile.Result{}, err
+	}
 	hint, hinted := p.Classifier.RetryAfter(err)
 	delay := min(hint, waiting.MaxDelay)
 	switch class := p.Classifier.Of(err); {
@@ -50,7 +55,7 @@ func (p Policy) Result(err error) (reconcile.Result, error) {
 	case class == errclass.Conflict:
 		delay = max(delay, conflictDelay)
 	default:
-		return reconcile.Result{}, err
+		return reconcile.Result{}, requeue.Retried(err)
 	}
 	return reconcile.Result{RequeueAfter: wait.Jitter(delay, waiting.Jitter)}, nil
 }

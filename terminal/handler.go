@@ -22,6 +22,7 @@ import (
 	"github.com/safedelete/safedelete/internal/declared"
 	"github.com/safedelete/safedelete/internal/object"
 	"github.com/safedelete/safedelete/internal/report"
+	"github.com/safedelete/safedelete/internal/requeue"
 	"github.com/safedelete/safedelete/retry"
 )
 
@@ -92,11 +93,15 @@ func (h *Handler) Handle(obj client.Object, conditions *[]metav1.Condition, err 
 			h.clear(conditions, old.Reason)
 			h.announced.Remove(obj.GetUID())
 		}
-		return policy.Result(err)
+		result, err := policy.Result(err)
+		if object.Deleting(obj) {
+			err = requeue.Retried(err)
+		}
+		return result, err
 	}
 	h.set(obj, conditions, state)
-	if len(rest) > 0 || h.cfg.Recheck < 0 {
-		return policy.Result(errors.Join(rest...))
+	if others := errors.Join(rest...); others != nil && !requeue.IsTerminal(others) || h.cfg.Recheck < 0 {
+		return policy.Result(others)
 	}
 	return reconcile.Result{RequeueAfter: wait.Jitter(cmp.Or(h.cfg.Recheck, 10*time.Minute), 0.1)}, nil
 }

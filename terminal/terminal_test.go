@@ -15,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/tools/events"
 	"k8s.io/client-go/tools/record"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/safedelete/safedelete/errclass"
 	"github.com/safedelete/safedelete/internal/testenv"
@@ -164,5 +165,34 @@ func TestBadInput(t *testing.T) {
 	} {
 		_, err := terminal.New(cfg)
 		testenv.ErrorContains(t, err, want)
+	}
+}
+
+func TestControllerRuntimesTerminalErrorCancelsNoRetry(t *testing.T) {
+	final := reconcile.TerminalError(errors.New("no such flavor"))
+	for name, tt := range map[string]struct {
+		err       error
+		isDeleted bool
+		want      string
+	}{
+		"alone":                        {err: final, want: "stops"},
+		"with an outage":               {err: errors.Join(final, errOutage), want: "is retried"},
+		"with a state and an outage":   {err: errors.Join(errImage, final, errOutage), want: "is retried"},
+		"with a state":                 {err: errors.Join(errImage, final), want: "is rechecked"},
+		"on an object that is deleted": {err: final, isDeleted: true, want: "is retried"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := &testkind.Widget{}
+			if tt.isDeleted {
+				w.DeletionTimestamp = &metav1.Time{Time: time.Now()}
+			}
+			result, err := handler(t, terminal.Config{}).Handle(w, &w.Status.Conditions, tt.err)
+			got := map[string]bool{
+				"stops":        errors.Is(err, reconcile.TerminalError(nil)),
+				"is retried":   err != nil && !errors.Is(err, reconcile.TerminalError(nil)),
+				"is rechecked": result.RequeueAfter > 0,
+			}
+			testenv.Equal(t, tt.want, true, got[tt.want])
+		})
 	}
 }

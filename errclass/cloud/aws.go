@@ -15,11 +15,10 @@ import (
 // Secrets Manager and EventBridge, and those that all services share. Use
 // [GoneIf] for the not-found codes of other services.
 //
-// Errors of v2 name their service and operation. A not-found code on a create
-// or an attach is about a reference, and is Unknown. One with many meanings,
-// such as ResourceNotFoundException, is NotFound only where it is about the
-// operation's subject. Errors of v1 name no operation: there that code is
-// NotFound from any call to EKS, Secrets Manager or EventBridge.
+// Errors of v2 name their operation, so a not-found code is NotFound only where it is
+// about that operation's subject: never on a create or an attach, nor on a read of what
+// a parameter, an object or a secret holds. Errors of v1 name none. There the codes that a
+// deletion may meet about another resource, such as InvalidGroup.NotFound, need [GoneIf].
 //
 // Codes that say that a link is already undone, such as Gateway.NotAttached,
 // InvalidTarget and IncorrectState, need [GoneIf].
@@ -61,6 +60,7 @@ func awsV2(node error) (errclass.Verdict, bool) {
 type awsCall struct {
 	operations []awsOperation
 	code       string
+	message    string
 	status     int
 	header     http.Header
 	forks      bool
@@ -78,7 +78,7 @@ func readAWSCall(nodes []error) (c awsCall) {
 			c.status = e.HTTPStatusCode()
 			c.header = as[http.Header](viewOf(e).get("Response").get("Header"))
 		case awsAPIError:
-			c.code = e.ErrorCode()
+			c.code, c.message = e.ErrorCode(), e.ErrorMessage()
 		case apierrors.APIStatus:
 			c.kubernetes = true
 		}
@@ -92,18 +92,24 @@ func (c awsCall) verdict() (errclass.Verdict, bool) {
 	if c.code == "" && c.status < http.StatusMultipleChoices && !c.kubernetes {
 		return errclass.Verdict{}, false // No answer: the cause decides.
 	}
-	v := awsVerdict(c.code, c.status)
+	v := awsVerdict(c.code, c.message, c.status)
 	v.RetryAfter = retryAfterMillis(c.header, "X-Amz-Retry-After")
 	switch {
 	case len(c.operations) > 1, len(c.operations) == 1 && c.status == 0:
 		// The call was never sent. This is the answer of STS or the like.
 		return credentialFailure(v), true
-	case c.forks && canBeNamed(v):
+	case c.forks && (mayBeGone(v) || canBeNamed(v)):
 		return errclass.Verdict{}, true
+	case len(c.operations) == 0:
+		v.Class = awsClassWithoutOperation(v)
+		return v, true
+	case c.code == s3NoBodyCode && !hasRequestID(c.header):
+		v.Code = pageCode
 	case s3HeadMissing(c):
 		v.Class = errclass.NotFound
-	case len(c.operations) == 1:
+	default:
 		v.Class = awsClassIn(c.operations[0], v)
 	}
+	v.Read = hasVerb(c.operations[0].Operation(), awsReadingVerbs...)
 	return v, true
 }

@@ -24,7 +24,7 @@ var awsGoneOnlyIn = map[string]map[string][]string{
 		"RevocationIdNotFound": {"GetTrustStoreRevocationContent"},
 	},
 	"S3": {
-		"NoSuchVersion": {"DeleteObject", "GetObject", "GetObjectAttributes"},
+		"NoSuchVersion": {"DeleteObject", "GetObjectAttributes"},
 
 		// A read of one of these settings may come before a live bucket's deletion.
 		"NoSuchBucketPolicy": {"DeleteBucketPolicy"},
@@ -59,7 +59,7 @@ var awsGoneOnlyIn = map[string]map[string][]string{
 			"GetMaintenanceWindowTask", "GetPatchBaseline",
 		},
 		"InvalidActivation":               {"DeleteActivation"},
-		"InvalidDocument":                 {"DeleteDocument", "DescribeDocument", "GetDocument"},
+		"InvalidDocument":                 {"DeleteDocument", "DescribeDocument"},
 		"ResourceNotFoundException":       {"DeleteResourcePolicy", "GetResourcePolicies"},
 		"ResourcePolicyNotFoundException": {"DeleteResourcePolicy"},
 	},

@@ -7,13 +7,16 @@ import (
 	"github.com/safedelete/safedelete/errclass"
 )
 
-func awsVerdict(code string, status int) errclass.Verdict {
+func awsVerdict(code, message string, status int) errclass.Verdict {
 	if code == "UnknownError" || code == "SerializationError" { // What v2 and v1 make of a body with no code.
 		return statusVerdict(status)
 	}
 	v := awsCodes.verdict(code, status)
 	if strings.HasSuffix(code, ".Malformed") {
 		v.Class = errclass.Invalid
+	}
+	if v.Class == errclass.NotFound && orNoAccess.MatchString(message) { // As SQS says of another account's queue.
+		return errclass.Verdict{Code: code}
 	}
 	return v
 }

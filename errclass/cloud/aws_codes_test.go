@@ -21,7 +21,11 @@ func TestAWSCodes(t *testing.T) {
 				want := tc.class.String() + " (" + code + ")"
 				for _, c := range classifiers {
 					testenv.Equal(t, "from v2", want, c.Summary(awsFailure("", "Delete", code)))
-					testenv.Equal(t, "from v1", want, c.Summary(&legacy{io.EOF, code}))
+					wantOfV1 := want
+					if slices.Contains(oftenAboutOthers, code) {
+						wantOfV1 = "Unknown (" + code + ")"
+					}
+					testenv.Equal(t, "from v1", wantOfV1, c.Summary(&legacy{io.EOF, code}))
 					testenv.Equal(t, "inside a 200", want, c.Summary(coded(code)))
 				}
 			})
@@ -40,6 +44,14 @@ func TestAWSCodesThatAreGoneOnlyInsideA200(t *testing.T) {
 		})
 	}
 }
+
+// oftenAboutOthers has the codes that need the name of an operation.
+var oftenAboutOthers = strings.Fields(`
+	InvalidAddress.NotFound InvalidDhcpOptionID.NotFound InvalidDhcpOptionsID.NotFound InvalidGroup.NotFound
+	InvalidNetworkAclID.NotFound InvalidPrefixListID.NotFound InvalidPrefixListId.NotFound InvalidRouteTableID.NotFound
+	InvalidRouteTableId.NotFound InvalidSecurityGroupID.NotFound InvalidSecurityGroupRuleId.NotFound InvalidSubnetID.NotFound
+	InvalidSubnetId.NotFound LoadBalancerNotFound NoSuchDelegationSet NoSuchHealthCheck NoSuchTrafficPolicyInstance
+	NoSuchBucket NoSuchKey ParameterNotFound ResourceDataSyncNotFoundException`)
 
 var awsCodeCases = []struct {
 	service string

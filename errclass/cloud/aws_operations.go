@@ -25,14 +25,20 @@ func awsClassIn(op awsOperation, v errclass.Verdict) errclass.Class {
 // than the subject of the operation.
 func awsReference(operation, code string) bool {
 	switch {
-	case hasVerb(operation, "Attach", "Create") || operation == "RunInstances":
-		return true
-	case slices.Contains(awsReferenceCodes[operation], code):
+	case slices.Contains(awsContentReads, operation), slices.Contains(awsReferenceCodes[operation], code):
 		return true
 	case hasVerb(operation, awsRemovingVerbs...) || hasVerb(operation, awsReadingVerbs...):
 		return false
 	}
-	return !slices.Contains(awsGoneInUpdates, code)
+	return awsSubjectsOfUpdates[operation] != code
+}
+
+// awsClassWithoutOperation is for the errors of v1, and for one of v2 that is taken out of its chain.
+func awsClassWithoutOperation(v errclass.Verdict) errclass.Class {
+	if slices.Contains(awsOftenAboutOthers, v.Code) {
+		return errclass.Unknown
+	}
+	return v.Class
 }
 
 func hasVerb(operation string, verbs ...string) bool {
@@ -46,6 +52,8 @@ var (
 		"Purge", "Reject", "Release", "Remove", "Revoke", "Terminate", "Unassign", "Untag",
 	}
 	awsReadingVerbs = []string{"Describe", "Get", "Head", "List", "Search"}
+	// A step reads these for what they hold, such as a key or an ID.
+	awsContentReads = []string{"GetDocument", "GetObject", "GetParameter", "GetParameterHistory", "GetParameters"}
 )
 
 // awsReferenceCodes has, by operation, the codes of what a request only refers
@@ -53,6 +61,7 @@ var (
 var awsReferenceCodes = map[string][]string{
 	// EC2
 	"DeleteRoute":                {"InvalidPrefixListID.NotFound", "InvalidPrefixListId.NotFound"},
+	"ReleaseAddress":             {"InvalidAddress.NotFound"}, // It may be in another network border group.
 	"RevokeSecurityGroupEgress":  ec2RulePeerCodes,
 	"RevokeSecurityGroupIngress": ec2RulePeerCodes,
 	// Elastic Load Balancing
@@ -70,24 +79,31 @@ var awsReferenceCodes = map[string][]string{
 }
 
 var ec2RulePeerCodes = []string{
-	"InvalidPrefixListID.NotFound", "InvalidPrefixListId.NotFound", "InvalidSecurityGroupID.NotFound",
+	"InvalidGroup.NotFound", "InvalidPrefixListID.NotFound", "InvalidPrefixListId.NotFound", "InvalidSecurityGroupID.NotFound",
+	"InvalidSecurityGroupRuleId.NotFound", // One of a batch.
 }
 
-// awsGoneInUpdates has the codes that are NotFound in other operations too,
-// since a deletion may begin with an update, such as ModifyInstanceAttribute
-// to lift a protection. Callers depend on these. Add no more: an update may
-// refer to other resources.
-var awsGoneInUpdates = []string{
-	"InvalidAddress.NotFound", "InvalidAllocationID.NotFound", "InvalidAMIID.NotFound",
-	"InvalidAssociationID.NotFound", "InvalidAttachmentID.NotFound", "InvalidCarrierGatewayID.NotFound",
-	"InvalidDhcpOptionID.NotFound", "InvalidGroup.NotFound", "InvalidInstanceID.NotFound",
-	"InvalidInternetGateway.NotFound", "InvalidInternetGatewayID.NotFound", "InvalidKeyPair.NotFound",
-	"InvalidLaunchTemplateId.NotFound", "InvalidLaunchTemplateName.NotFoundException", "InvalidNetworkAclID.NotFound",
-	"InvalidNetworkInterfaceID.NotFound", "InvalidPlacementGroup.Unknown", "InvalidRoute.NotFound",
-	"InvalidRouteTableID.NotFound", "InvalidRouteTableId.NotFound", "InvalidSecurityGroupRuleId.NotFound",
-	"InvalidSnapshot.NotFound", "InvalidSubnetID.NotFound", "InvalidSubnetId.NotFound", "InvalidVolume.NotFound",
-	"InvalidVpcEndpoint.NotFound", "InvalidVpcEndpointId.NotFound", "InvalidVpcEndpointServiceId.NotFound",
-	"InvalidVpcID.NotFound", "InvalidVpcPeeringConnectionID.NotFound", "ListenerNotFound", "LoadBalancerNotFound",
-	"NatGatewayNotFound", "NoSuchEntity", "NoSuchHealthCheck", "NoSuchHostedZone", "RuleNotFound",
-	"TargetGroupNotFound", "TrustStoreNotFound", "VPCAssociationNotFound",
+// awsSubjectsOfUpdates has the updates with which a deletion may begin, such as one
+// that lifts a protection, each with the code of its subject.
+var awsSubjectsOfUpdates = map[string]string{
+	"ChangeResourceRecordSets":        "NoSuchHostedZone",
+	"ModifyImageAttribute":            "InvalidAMIID.NotFound",
+	"ModifyInstanceAttribute":         "InvalidInstanceID.NotFound",
+	"ModifyLoadBalancerAttributes":    "LoadBalancerNotFound",
+	"ModifyNetworkInterfaceAttribute": "InvalidNetworkInterfaceID.NotFound",
+	"ModifySnapshotAttribute":         "InvalidSnapshot.NotFound",
+	"ModifyVpcEndpoint":               "InvalidVpcEndpointId.NotFound",
+	"StopInstances":                   "InvalidInstanceID.NotFound",
 }
+
+// awsOftenAboutOthers has the codes that the calls of a deletion also send about what is not being deleted.
+var awsOftenAboutOthers = slices.Concat(ec2RulePeerCodes, []string{
+	// What is put in the place of the resource, or taken off it, by an update.
+	"InvalidDhcpOptionID.NotFound", "InvalidDhcpOptionsID.NotFound", "InvalidNetworkAclID.NotFound",
+	"InvalidRouteTableID.NotFound", "InvalidRouteTableId.NotFound", "InvalidSubnetID.NotFound", "InvalidSubnetId.NotFound",
+	// The others of awsReferenceCodes.
+	"InvalidAddress.NotFound", "LoadBalancerNotFound", "NoSuchDelegationSet", "NoSuchHealthCheck",
+	"NoSuchTrafficPolicyInstance", "ResourceDataSyncNotFoundException",
+	// Those of awsContentReads.
+	"NoSuchBucket", "NoSuchKey", "ParameterNotFound",
+})

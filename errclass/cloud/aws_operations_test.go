@@ -47,7 +47,7 @@ func TestAWSGoneOnRemovalsAndReads(t *testing.T) {
 		"DetachVpnGateway":                              "InvalidVpnGatewayID.NotFound",
 		"DisableVgwRoutePropagation":                    "InvalidGatewayID.NotFound",
 		"DisassociateVpcCidrBlock":                      "InvalidVpcCidrBlockAssociationID.NotFound",
-		"GetParameter":                                  "ParameterNotFound",
+		"DeleteParameter":                               "ParameterNotFound",
 		"HeadBucket":                                    "NoSuchBucket",
 		"ListObjectsV2":                                 "NoSuchBucket",
 		"ListTrafficPolicyInstancesByPolicy":            "NoSuchTrafficPolicy",
@@ -56,7 +56,6 @@ func TestAWSGoneOnRemovalsAndReads(t *testing.T) {
 		"ReleaseAddress":                                "InvalidAddressID.NotFound",
 		"RemovePermission":                              "QueueDoesNotExist",
 		"RevokeClientVpnIngress":                        "InvalidClientVpnEndpointAuthorizationRuleNotFound",
-		"RevokeSecurityGroupIngress":                    "InvalidGroup.NotFound",
 		"SearchLocalGatewayRoutes":                      "InvalidLocalGatewayRouteTableID.NotFound",
 		"TerminateClientVpnConnections":                 "InvalidClientVpnEndpointId.NotFound",
 		"UnassignPrivateNatGatewayAddress":              "InvalidNatGatewayID.NotFound",
@@ -68,25 +67,24 @@ func TestAWSGoneOnRemovalsAndReads(t *testing.T) {
 	}
 }
 
-func TestAWSGoneOnUpdates(t *testing.T) {
-	const codes = `
-		InvalidAddress.NotFound InvalidAllocationID.NotFound InvalidAMIID.NotFound InvalidAssociationID.NotFound
-		InvalidAttachmentID.NotFound InvalidCarrierGatewayID.NotFound InvalidDhcpOptionID.NotFound
-		InvalidGroup.NotFound InvalidInstanceID.NotFound InvalidInternetGateway.NotFound
-		InvalidInternetGatewayID.NotFound InvalidKeyPair.NotFound InvalidLaunchTemplateId.NotFound
-		InvalidLaunchTemplateName.NotFoundException InvalidNetworkAclID.NotFound InvalidNetworkInterfaceID.NotFound
-		InvalidPlacementGroup.Unknown InvalidRoute.NotFound InvalidRouteTableID.NotFound InvalidRouteTableId.NotFound
-		InvalidSecurityGroupRuleId.NotFound InvalidSnapshot.NotFound InvalidSubnetID.NotFound InvalidSubnetId.NotFound
-		InvalidVolume.NotFound InvalidVpcEndpoint.NotFound InvalidVpcEndpointId.NotFound
-		InvalidVpcEndpointServiceId.NotFound InvalidVpcID.NotFound InvalidVpcPeeringConnectionID.NotFound
-		ListenerNotFound LoadBalancerNotFound NatGatewayNotFound NoSuchEntity NoSuchHealthCheck NoSuchHostedZone
-		RuleNotFound TargetGroupNotFound TrustStoreNotFound VPCAssociationNotFound`
+func TestAWSGoneOnUpdatesOnlyOfTheSubject(t *testing.T) {
 	c := errclass.New(cloud.AWS)
-	for code := range strings.FieldsSeq(codes) {
-		t.Run(code, func(t *testing.T) {
-			testenv.Equal(t, "on an update", errclass.NotFound, c.Of(awsFailure("", "Modify", code)))
-			testenv.Equal(t, "on a create", errclass.Unknown, c.Of(awsFailure("", "Create", code)))
-			testenv.Equal(t, "on an attach", errclass.Unknown, c.Of(awsFailure("", "Attach", code)))
+	for operation, code := range map[string]string{
+		"ChangeResourceRecordSets":        "NoSuchHostedZone",
+		"ModifyImageAttribute":            "InvalidAMIID.NotFound",
+		"ModifyInstanceAttribute":         "InvalidInstanceID.NotFound",
+		"ModifyLoadBalancerAttributes":    "LoadBalancerNotFound",
+		"ModifyNetworkInterfaceAttribute": "InvalidNetworkInterfaceID.NotFound",
+		"ModifySnapshotAttribute":         "InvalidSnapshot.NotFound",
+		"ModifyVpcEndpoint":               "InvalidVpcEndpointId.NotFound",
+		"StopInstances":                   "InvalidInstanceID.NotFound",
+	} {
+		t.Run(operation, func(t *testing.T) {
+			testenv.Equal(t, "its subject", errclass.NotFound, c.Of(awsFailure("", operation, code)))
+			testenv.Equal(t, "another resource", errclass.Unknown, c.Of(awsFailure("", operation, "InvalidGroup.NotFound")))
+			for _, other := range []string{"ModifyOther", "CreateOther", "AttachOther"} {
+				testenv.Equal(t, "on "+other, errclass.Unknown, c.Of(awsFailure("", other, code)))
+			}
 		})
 	}
 }
@@ -114,7 +112,7 @@ func TestAWSGoneOnlyInSomeOperations(t *testing.T) {
 		{"S3", "OwnershipControlsNotFoundError", `DeleteBucketOwnershipControls`},
 		{"S3", "ReplicationConfigurationNotFoundError", `DeleteBucketReplication`},
 		{"S3", "ServerSideEncryptionConfigurationNotFoundError", `DeleteBucketEncryption`},
-		{"S3", "NoSuchVersion", `DeleteObject GetObject GetObjectAttributes`},
+		{"S3", "NoSuchVersion", `DeleteObject GetObjectAttributes`},
 		{"EKS", "NotFoundException", `ListTagsForResource UntagResource`},
 		{"EKS", "ResourceNotFoundException", `
 			DeleteAccessEntry DeleteAddon DeleteCapability DeleteCluster DeleteEksAnywhereSubscription
@@ -127,7 +125,7 @@ func TestAWSGoneOnlyInSomeOperations(t *testing.T) {
 			DeregisterTargetFromMaintenanceWindow DeregisterTaskFromMaintenanceWindow DescribeMaintenanceWindowTargets
 			DescribeMaintenanceWindowTasks GetMaintenanceWindow GetMaintenanceWindowTask GetPatchBaseline`},
 		{"SSM", "InvalidActivation", `DeleteActivation`},
-		{"SSM", "InvalidDocument", `DeleteDocument DescribeDocument GetDocument`},
+		{"SSM", "InvalidDocument", `DeleteDocument DescribeDocument`},
 		{"SSM", "ResourceNotFoundException", `DeleteResourcePolicy GetResourcePolicies`},
 		{"SSM", "ResourcePolicyNotFoundException", `DeleteResourcePolicy`},
 		{"Secrets Manager", "ResourceNotFoundException", `
@@ -180,6 +178,12 @@ func TestAWSNeedsOptIn(t *testing.T) {
 			{"S3", "GetObjectLockConfiguration", "ObjectLockConfigurationNotFoundError", unknown},
 			{"SSM", "GetParameter", "ParameterVersionNotFound", unknown},
 			{"Secrets Manager", "GetSecretValue", "ResourceNotFoundException", unknown},
+		},
+		"what a step reads": {
+			{"S3", "GetObject", "NoSuchKey", unknown},
+			{"S3", "GetObject", "NoSuchVersion", unknown},
+			{"SSM", "GetDocument", "InvalidDocument", unknown},
+			{"SSM", "GetParameter", "ParameterNotFound", unknown},
 		},
 		"the record of a task": {
 			{"EC2", "DescribeExportTasks", "InvalidExportTaskID.NotFound", unknown},

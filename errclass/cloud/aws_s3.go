@@ -5,23 +5,20 @@ import "net/http"
 // S3's answer to a HEAD has no body. Both SDKs make the code NotFound of any
 // such 404, so only a request ID tells S3's from a proxy's.
 
-// s3HeadMissing reports whether a call of the SDK v2 is a HEAD of what is not there.
-func s3HeadMissing(c awsCall) bool {
-	if len(c.operations) != 1 || c.code != "NotFound" || c.status != http.StatusNotFound {
-		return false
-	}
-	op := c.operations[0]
-	hasID := c.header.Get("X-Amz-Request-Id") != "" || c.header.Get("X-Amzn-Requestid") != ""
-	return op.Service() == "S3" && hasVerb(op.Operation(), "Head") && hasID
+const s3NoBodyCode = "NotFound"
+
+func hasRequestID(header http.Header) bool {
+	return header.Get("X-Amz-Request-Id") != "" || header.Get("X-Amzn-Requestid") != ""
 }
 
-// s3V1HeadMissing is the same for the SDK v1, where only S3's errors have a host ID.
-func s3V1HeadMissing(node error) bool {
-	e, ok := node.(interface {
-		Code() string
-		StatusCode() int
-		RequestID() string
-		HostID() string
-	})
-	return ok && e.Code() == "NotFound" && e.StatusCode() == http.StatusNotFound && e.RequestID() != ""
+// s3HeadMissing reports whether a call of the SDK v2 is a HEAD of what is not there.
+func s3HeadMissing(c awsCall) bool {
+	op := c.operations[0]
+	return c.code == s3NoBodyCode && c.status == http.StatusNotFound && op.Service() == "S3" && hasVerb(op.Operation(), "Head")
+}
+
+// s3V1Failure is a failure of S3 in the SDK v1, where no other service's has a host ID.
+type s3V1Failure interface {
+	RequestID() string
+	HostID() string
 }

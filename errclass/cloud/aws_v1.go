@@ -1,6 +1,10 @@
 package cloud
 
-import "github.com/safedelete/safedelete/errclass"
+import (
+	"net/http"
+
+	"github.com/safedelete/safedelete/errclass"
+)
 
 // awsV1 judges an awserr.Error. Only the outermost code can give NotFound: the
 // SDK nests the answers of credential services beneath codes of its own.
@@ -37,17 +41,24 @@ func awsV1(node error) (errclass.Verdict, bool) {
 			return errclass.Verdict{Class: errclass.Invalid, Code: code}, true
 		}
 	}
-	v := awsVerdict(e.Code(), status)
-	if s3V1HeadMissing(node) || awsV1Missing(node) {
+	v := awsVerdict(e.Code(), e.Message(), status)
+	v.Class = awsClassWithoutOperation(v)
+	s3, isS3 := node.(s3V1Failure)
+	switch {
+	case isS3 && v.Code == s3NoBodyCode && s3.RequestID() == "":
+		v.Code = pageCode
+	case isS3 && v.Code == s3NoBodyCode && status == http.StatusNotFound:
+		v.Class, v.Read = errclass.NotFound, true
+	case awsV1Missing(node):
 		v.Class = errclass.NotFound
 	}
 	return v, true
 }
 
-// awsV1Missing tells a ResourceNotFoundException by the package of its type.
-// The code alone will not do: the SSO credential provider gives it too.
+// awsV1Missing tells a ResourceNotFoundException by the package of its type. The code alone will
+// not do: the SSO credential provider gives it too, and so does a read of a secret.
 func awsV1Missing(node error) bool {
 	const services, name = "github.com/aws/aws-sdk-go/service/", "ResourceNotFoundException"
 	e := viewOf(node)
-	return e.is(services+"eks", name) || e.is(services+"eventbridge", name) || e.is(services+"secretsmanager", name)
+	return e.is(services+"eks", name) || e.is(services+"eventbridge", name)
 }

@@ -13,10 +13,9 @@ const azureSDK = "github.com/Azure/azure-sdk-for-go/sdk/"
 
 // Azure is the rule for azcore and azidentity.
 //
-// A missing resource group or parent counts as NotFound. On a PUT, a PATCH or a
-// POST with a body, only ResourceNotFound does, because the other codes may be
-// about a reference. Opt in with [GoneIf]. A not-found from the poll of an
-// operation is Unknown, and has the Code "OperationPoll" if the record is lost.
+// A missing resource group or parent counts as NotFound. A not-found is Unknown on a PUT,
+// a PATCH or a POST with a body, where it may be about a reference, and on a read of
+// what a blob or a file holds. Opt in with [GoneIf]. See also [OperationPoll].
 func Azure(node error) (errclass.Verdict, bool) {
 	return judge("Azure", node, azureResponse, azureLogin, azureCredential, azureCodes.inBody)
 }
@@ -37,13 +36,14 @@ func azureResponse(node error) (errclass.Verdict, bool) {
 	lostOperation := status == http.StatusNotFound && mayBeGone(v) && !slices.Contains(azureStorageCodes, v.Code) &&
 		azurePoll(as[string](request.get("URL").get("Path")))
 	if failedOperation || lostOperation {
-		return errclass.Verdict{Code: "OperationPoll"}, true
+		return errclass.Verdict{Code: OperationPoll}, true
 	}
-	switch refers := azureMayRefer(request); {
-	case refers && v.Code == "NotFound":
+	v.Read = isRead(as[string](request.get("Method")))
+	switch inDoubt := azureMayRefer(request) || azureReadsContent(request); {
+	case inDoubt && v.Class == errclass.NotFound:
 		// The update that detaches one disk from a VM gets this if another is missing.
 		v.Class = errclass.Unknown
-	case !refers && status == http.StatusNotFound && slices.Contains(azurePathCodes, v.Code):
+	case !inDoubt && status == http.StatusNotFound && slices.Contains(azurePathCodes, v.Code):
 		v.Class = errclass.NotFound
 	}
 	return v, true
@@ -54,6 +54,13 @@ func azureMayRefer(request view) bool {
 	method := as[string](request.get("Method"))
 	return method == http.MethodPut || method == http.MethodPatch ||
 		method == http.MethodPost && as[int64](request.get("ContentLength")) != 0
+}
+
+// azureReadsContent reports whether request is a GET that does not go to the Resource Manager.
+func azureReadsContent(request view) bool {
+	path := strings.ToLower(as[string](request.get("URL").get("Path")))
+	isManagement := strings.HasPrefix(path, "/subscriptions/") || strings.Contains(path, "/providers/")
+	return as[string](request.get("Method")) == http.MethodGet && path != "" && !isManagement
 }
 
 // azurePoll reports whether path is that of an operation record. Types and

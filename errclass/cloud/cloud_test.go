@@ -16,7 +16,7 @@ import (
 	"github.com/safedelete/safedelete/internal/testenv"
 )
 
-var rules = []errclass.Rule{cloud.AWS, cloud.Azure, cloud.Google, cloud.OpenStack, cloud.Hetzner, cloud.STACKIT, cloud.MAAS}
+var rules = []errclass.Rule{cloud.AWS, cloud.Azure, cloud.Google, cloud.OpenStack, cloud.Hetzner, cloud.STACKIT, cloud.MAAS, cloud.GoogleCloudProvider, cloud.VSphere}
 
 func maas(status int, body string) error { return fmt.Errorf("status: %d, message: %s", status, body) }
 

@@ -47,9 +47,23 @@ func (t codeTable) inBody(node error) (errclass.Verdict, bool) {
 	return errclass.Verdict{}, false
 }
 
-// pageCode is the Code of a 404 that plainly is not the API's. It differs from
-// "404" so that a caller who opts in to that does not accept a proxy's page.
-const pageCode = "404 page"
+// The Codes of 404s that are plainly about no resource. GoneIf accepts neither.
+const (
+	pageCode  = "404 page"  // It is not the API's.
+	routeCode = "404 route" // It is about the call.
+)
+
+const routeHint = "this 404 names no resource, so check the endpoint and the version of the API"
+
+// OperationPoll is the Code of a not-found from the poll of a long operation. Either the
+// operation's record has expired or the operation has failed, so it is over. The class is Unknown.
+const OperationPoll = "OperationPoll"
+
+// orNoAccess matches a message which says that the resource may be there, and hidden from the caller.
+var orNoAccess = regexp.MustCompile(`(?i)\bor\b.*\b(access|permission|authorized)`)
+
+// isRead reports whether an HTTP method only reads.
+func isRead(method string) bool { return method == http.MethodGet || method == http.MethodHead }
 
 // statusVerdict judges by status alone. 400, 404 and 409 stay Unknown, since
 // most clouds use each for several things.

@@ -17,11 +17,11 @@ func Error(code, message string) error {
 	if publishable(code) {
 		unlisted.Code = code
 	}
-	return &bodyError{code, withHint("rule", unlisted).Mark(errors.New(code + ": " + message))}
+	return &bodyError{code, message, withHint("All", unlisted).Mark(errors.New(code + ": " + message))}
 }
 
 type bodyError struct {
-	code string
+	code, message string
 	// The classifier reaches this only if no rule knows the code.
 	error
 }

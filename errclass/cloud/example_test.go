@@ -8,7 +8,7 @@ import (
 )
 
 func Example() {
-	classifier := errclass.New(cloud.AWS)
+	classifier := errclass.New(cloud.All)
 
 	// EC2 reports this inside a successful response.
 	err := cloud.Error("DependencyViolation", "vpce-0a1b has a dependent object")

@@ -2,6 +2,7 @@ package cloud
 
 import (
 	"slices"
+	"unicode"
 
 	"github.com/safedelete/safedelete/errclass"
 )
@@ -14,11 +15,12 @@ import (
 //   - as Unknown if it is any other NotFound;
 //   - otherwise as it is. Nil stays nil.
 //
-// A code may be one that is Unknown by default, such as "Gateway.NotAttached", or
-// one of the service's that is Invalid or InUse, such as "InvalidTarget". It may
-// be the bare status "404" or "409". Naming a throttle, an outage or a denial has
-// no effect. Nothing beneath a *url.Error and no failure to get credentials
-// becomes NotFound.
+// A code may be one that is Unknown by default, such as "Gateway.NotAttached", one
+// of the service's that is Invalid or InUse, such as "InvalidTarget", or that of a
+// read, which then finishes a step's Delete. Where the API sends no codes, it may be the
+// status "404", "409" or "410". Naming any other status, a throttle, an outage or a denial has
+// no effect. A proxy's page, anything beneath a *url.Error and a failure to get
+// credentials never become NotFound.
 //
 // Call it once, on the SDK's error: a branch that has its class from
 // [errclass.Mark] or an earlier GoneIf does not count as having a code.
@@ -30,7 +32,7 @@ func GoneIf(rule errclass.Rule, err error, codes ...string) error {
 		return errclass.Mark(err, errclass.NotFound)
 	}
 	// The caller's classifier may hold more rules than this one.
-	if errclass.New(rule, AWS, Azure, Google, OpenStack, Hetzner, STACKIT).IsNotFound(err) {
+	if errclass.New(rule, All).IsNotFound(err) {
 		return errclass.Mark(err, errclass.Unknown)
 	}
 	return err
@@ -58,6 +60,9 @@ var localCodes = []string{awsValidationCode, "NotInCatalog", "ReadError", "Reque
 
 // canBeNamed reports whether GoneIf accepts v by its code.
 func canBeNamed(v errclass.Verdict) bool {
+	if isStatus := v.Code != "" && unicode.IsDigit(rune(v.Code[0])); isStatus {
+		return v.Class == errclass.NotFound || offersOptIn(v) || v.Code == "409" && mayBeGone(v)
+	}
 	isRefusal := v.Class == errclass.Invalid || v.Class == errclass.InUse
 	return mayBeGone(v) || isRefusal && publishable(v.Code) && !slices.Contains(localCodes, v.Code)
 }

@@ -10,19 +10,30 @@ import (
 
 // Google is the rule for Google Cloud's REST clients and for gRPC statuses.
 // With [Error] it also knows the upper-case codes of Compute Engine operations.
-// With k8s-cloud-provider, use [GoogleCloudProvider].
+// With k8s-cloud-provider, add [GoogleCloudProvider].
+//
+// A not-found is Unknown if its message is about a method, a project, a location, an
+// operation, a stored object or a secret, or says that access may be lacking.
 //
 // The Code of a REST error is its reason, such as "notFound", or else its
 // status name, such as "NOT_FOUND". That of a gRPC error is its status name.
 func Google(node error) (errclass.Verdict, bool) {
 	// gax's APIError is passed over for the error that it wraps: it makes up a
 	// gRPC NotFound for any 404 page.
-	return judge("Google", node, googleREST, grpcStatus, googleCodes.inBody)
+	return judge("Google", node, googleREST, grpcStatus, googleItem, googleStorage)
+}
+
+func googleItem(node error) (errclass.Verdict, bool) {
+	v, ok := googleCodes.inBody(node)
+	if ok {
+		v = googleMissing(v, node.(*bodyError).message)
+	}
+	return v, ok
 }
 
 func googleREST(node error) (errclass.Verdict, bool) {
 	e := viewOf(node)
-	if !e.is("google.golang.org/api/googleapi", "Error") {
+	if !e.is("google.golang.org/api/googleapi", "Error") || codeOfFailedOperation(e) != "" {
 		return errclass.Verdict{}, false
 	}
 	status := as[int](e.get("Code"))
@@ -32,7 +43,7 @@ func googleREST(node error) (errclass.Verdict, bool) {
 	}
 	reasons = slices.Compact(reasons)
 	body := readGoogleBody(as[string](e.get("Body")))
-	v := googleCodes.verdict(googleCode(reasons, body), status)
+	v := googleMissing(googleCodes.verdict(googleCode(reasons, body), status), as[string](e.get("Message")))
 	for _, detail := range body.Details {
 		v = googlePrecondition(v, detail.Reason)
 	}

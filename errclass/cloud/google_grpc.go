@@ -20,7 +20,7 @@ func grpcStatus(node error) (v errclass.Verdict, ok bool) {
 	}
 	status := e.get("GRPCStatus()")
 	if code := as[uint32](status.get("Code()")); code < uint32(len(grpcNames)) {
-		v = googleCodes.verdict(grpcNames[code], 0)
+		v = googleMissing(googleCodes.verdict(grpcNames[code], 0), as[string](status.get("Message()")))
 	}
 	for _, item := range as[[]any](status.get("Details()")) {
 		const errdetails = "google.golang.org/genproto/googleapis/rpc/errdetails"

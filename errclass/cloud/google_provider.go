@@ -7,13 +7,13 @@ import (
 	"github.com/safedelete/safedelete/errclass"
 )
 
-// GoogleCloudProvider takes the place of [Google] for callers of
+// GoogleCloudProvider is [Google] for callers of
 // GoogleCloudPlatform/k8s-cloud-provider. That module waits for Compute Engine
 // operations itself, and keeps the code of a failed one only at the start of a
 // message. This rule reads it from there, in an error that no server has sent.
 // The bare 404s of that module's mocks stay Unknown: give them the reason "notFound".
 func GoogleCloudProvider(node error) (errclass.Verdict, bool) {
-	return judge("GoogleCloudProvider", node, failedOperation, googleREST, grpcStatus, googleCodes.inBody)
+	return judge("GoogleCloudProvider", node, failedOperation, Google)
 }
 
 var operationCode = regexp.MustCompile(`^([A-Z][A-Z0-9_]*) - `)
@@ -23,10 +23,16 @@ func failedOperation(node error) (errclass.Verdict, bool) {
 	if !e.is("google.golang.org/api/googleapi", "Error") {
 		return errclass.Verdict{}, false
 	}
+	code := codeOfFailedOperation(e)
+	return googleMissing(googleCodes.verdict(code, as[int](e.get("Code"))), as[string](e.get("Message"))), code != ""
+}
+
+// codeOfFailedOperation returns "" for an error that k8s-cloud-provider has not made.
+func codeOfFailedOperation(e view) string {
 	fromAServer := as[string](e.get("Body")) != "" || as[http.Header](e.get("Header")) != nil
 	code := operationCode.FindStringSubmatch(as[string](e.get("Message")))
 	if fromAServer || code == nil {
-		return errclass.Verdict{}, false
+		return ""
 	}
-	return googleCodes.verdict(code[1], as[int](e.get("Code"))), true
+	return code[1]
 }

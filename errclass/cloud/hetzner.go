@@ -3,6 +3,7 @@ package cloud
 import (
 	"cmp"
 	"net/http"
+	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -11,8 +12,10 @@ import (
 )
 
 // Hetzner is the rule for hcloud-go v2, for both its Error and its ActionError.
-// A reply that is not the API's JSON is Unknown, whatever its status. So is a
-// not-found on a create, which can only be about a reference.
+// A reply that is not the API's JSON is Unknown, whatever its status. So is a not-found
+// that may be about a reference: on a create, on an action that adds or attaches, and of a failed action.
+//
+// The client's getters return nil and no error for what is missing. A step's Observe must make Absent of that.
 func Hetzner(node error) (errclass.Verdict, bool) {
 	return judge("Hetzner", node, hetznerError, hetznerCodes.inBody)
 }
@@ -25,7 +28,13 @@ func hetznerError(node error) (errclass.Verdict, bool) {
 	}
 	response := e.get("Response()")
 	v := hetznerCodes.verdict(as[string](e.get("Code")), as[int](response.get("StatusCode")))
-	if v.Class == errclass.NotFound && hetznerCreate(response.get("Request")) {
+	method, path := as[string](response.get("Request").get("Method")), as[string](response.get("Request").get("URL").get("Path"))
+	v.Read = isRead(method)
+	switch {
+	case v.Class != errclass.NotFound:
+	case v.Read && strings.Contains(path, "/actions/"):
+		v = errclass.Verdict{Code: OperationPoll}
+	case method == http.MethodPost && !hetznerUndoes.MatchString(path), e.is(hcloud, "ActionError") && v.Code == "not_found":
 		v.Class = errclass.Unknown
 	}
 	header := as[http.Header](response.get("Header"))
@@ -36,12 +45,8 @@ func hetznerError(node error) (errclass.Verdict, bool) {
 	return v, true
 }
 
-// hetznerCreate reports whether request is a POST to a collection. Every other
-// POST is an action on a resource, such as a detach.
-func hetznerCreate(request view) bool {
-	return as[string](request.get("Method")) == http.MethodPost &&
-		!strings.Contains(as[string](request.get("URL").get("Path")), "/actions/")
-}
+// hetznerUndoes matches the actions that name nothing but their resource, or that undo one link, which goes with either end.
+var hetznerUndoes = regexp.MustCompile(`/actions/((delete|detach|disable|unassign)\w*|remove_(target|records)|change_protection|poweroff|shutdown)$`)
 
 // hetznerReset is capped because the header says when the whole allowance is
 // back, and a retry needs only a part of it.

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/safedelete/safedelete/errclass"
 )
@@ -13,18 +14,23 @@ var looksGone = regexp.MustCompile(`(?i)not_?(found|exist|attached|associated)|n
 // neverGone has the codes that look so, but are about a route or an operation's record.
 var neverGone = []string{"ExtensionsNotFound", "HTTPNotFound", "NoSuchChange"}
 
-// withHint says how to opt in to a code that stays Unknown, and looks like a not-found.
-// It keeps a hint that the rule gave.
+const optInHint = "if that is about the resource itself, and not one that the request refers to or the step only reads, " +
+	"then where the SDK is called, return "
+
+// withHint says how to opt in to a not-found that does not finish a delete. It keeps a hint that the rule gave.
 func withHint(rule string, v errclass.Verdict) errclass.Verdict {
-	if v.Class != errclass.Unknown || v.Hint != "" {
-		return v
-	}
-	// With the other rules, a 404 that has no code is not the API's.
-	apiSendsNoCode := rule == "cloud.MAAS" || rule == "cloud.OpenStack"
-	mayMeanGone := looksGone.MatchString(v.Code) || v.Code == "404" && apiSendsNoCode
-	mayBeAPage := rule == "cloud.AWS" && v.Code == "NotFound" // What the SDKs make of any 404 from S3's endpoint.
-	if mayMeanGone && !mayBeAPage && !slices.Contains(neverGone, v.Code) {
-		v.Hint = fmt.Sprintf("if that is about the resource itself, and not one that the request refers to, then where the SDK is called, return cloud.GoneIf(%s, err, %q)", rule, v.Code)
+	needsOptIn := v.Class == errclass.NotFound && v.Read ||
+		v.Class == errclass.Unknown && looksGone.MatchString(v.Code) && !slices.Contains(neverGone, v.Code)
+	if needsOptIn && v.Hint == "" {
+		return offerOptIn(rule, v)
 	}
 	return v
 }
+
+// offerOptIn is also how a rule says that a bare status is its API's own, so that GoneIf accepts it.
+func offerOptIn(rule string, v errclass.Verdict) errclass.Verdict {
+	v.Hint = optInHint + fmt.Sprintf("cloud.GoneIf(cloud.%s, err, %q)", rule, v.Code)
+	return v
+}
+
+func offersOptIn(v errclass.Verdict) bool { return strings.HasPrefix(v.Hint, optInHint) }

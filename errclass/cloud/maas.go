@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/safedelete/safedelete/errclass"
+	"github.com/safedelete/safedelete/internal/errtree"
 )
 
 // MAAS is the rule for juju/gomaasapi v2 and spectrocloud/maas-client-go. The
@@ -15,7 +16,7 @@ import (
 //
 // A 404 is Unknown, because MAAS also sends it for an unknown endpoint and for
 // an address that is taken. On a get or delete by ID, opt in with
-// GoneIf(MAAS, err, "404"), which still refuses an HTML page. A 409 is InUse.
+// GoneIf(MAAS, err, "404"), which still refuses a proxy's page and an unknown endpoint. A 409 is InUse.
 func MAAS(node error) (errclass.Verdict, bool) { return judge("MAAS", node, maasText, maasServerError) }
 
 var maasPrefix = regexp.MustCompile(`^status: ([3-5]\d\d), message: `)
@@ -23,7 +24,7 @@ var maasPrefix = regexp.MustCompile(`^status: ([3-5]\d\d), message: `)
 func maasText(node error) (errclass.Verdict, bool) {
 	// This is what fmt.Errorf makes when it wraps nothing. Other types are not
 	// asked for their text: their Error may recurse, or write without a lock.
-	if !viewOf(node).is("errors", "errorString") {
+	if !errtree.IsPlain(node) {
 		return errclass.Verdict{}, false
 	}
 	text := node.Error()
@@ -59,8 +60,15 @@ func maasVerdict(status int, body string) errclass.Verdict {
 		v.Class = errclass.Invalid
 	case status == http.StatusConflict:
 		v.Class = errclass.InUse
-	case status == http.StatusNotFound && strings.HasPrefix(strings.TrimSpace(body), "<"):
+	case status == http.StatusNotFound && strings.HasPrefix(body, "Unknown API endpoint"):
+		return errclass.Verdict{Code: routeCode, Hint: routeHint}
+	case status == http.StatusNotFound && proxyText.MatchString(body):
 		v.Code = pageCode
+	case status == http.StatusNotFound:
+		return offerOptIn("MAAS", v)
 	}
 	return v
 }
+
+// proxyText matches markup, JSON and a status in words. MAAS sends none of these for a missing object.
+var proxyText = regexp.MustCompile(`^\s*[<{]|\b404\b`)

@@ -3,6 +3,7 @@ package cloud
 import (
 	"encoding/json"
 	"net/http"
+	"strings"
 
 	"github.com/safedelete/safedelete/errclass"
 )
@@ -11,8 +12,8 @@ const gophercloud = "github.com/gophercloud/gophercloud/v2"
 
 // OpenStack is the rule for gophercloud v2. The Code is Neutron's exception
 // type, or the fault name of Nova or Cinder, such as "itemNotFound". Octavia
-// and Glance send no code, so theirs is the status. Their "404" is NotFound if
-// its message names the resource at the end of the URL.
+// and Glance send no code, so theirs is the status. A not-found is NotFound only if
+// its message names a resource of the URL.
 //
 // A not-found in answer to a POST, PUT or PATCH is Unknown, because it may be
 // about a reference. So is the "404" of a missing parent or of another service.
@@ -34,21 +35,16 @@ func openStackResponse(node error) (errclass.Verdict, bool) {
 	}
 	request := openStackRequestOf(as[string](e.get("Method")), as[string](e.get("URL")))
 	v := openStackVerdict(request, as[int](e.get("Actual")), as[[]byte](e.get("Body")))
-	v.RetryAfter = retryAfter(as[http.Header](e.get("ResponseHeader")))
+	v.RetryAfter, v.Read = retryAfter(as[http.Header](e.get("ResponseHeader"))), isRead(request.method)
 	switch {
 	case request.last == "tokens":
 		return credentialFailure(v), true
 	case v.Class == errclass.NotFound && request.mayReferToOthers():
 		v.Class = errclass.Unknown
+		v = offerOptIn("OpenStack", v)
 	}
 	return v, true
 }
-
-// routeCode is the Code of an itemNotFound that is about the call and not a
-// resource. A caller who opts in to "itemNotFound" or "404" does not accept it.
-const routeCode = "404 route"
-
-const routeHint = "this 404 names no resource, so check the endpoint and the microversion"
 
 func openStackVerdict(request openStackRequest, status int, body []byte) errclass.Verdict {
 	const statusRateLimited = 498
@@ -75,13 +71,20 @@ func openStackNotFound(request openStackRequest, reply openStackReply, v errclas
 	switch {
 	case reply.ItemNotFound != nil && reply.ItemNotFound.Message == webObStockNotFound:
 		return errclass.Verdict{Code: routeCode, Hint: routeHint}
-	case reply.ItemNotFound != nil:
+	case reply.ItemNotFound != nil && novaLacks(request, string(reply.ItemNotFound.Message)):
 		return errclass.Verdict{Class: errclass.NotFound, Code: "itemNotFound"}
+	case reply.ItemNotFound != nil && strings.HasPrefix(string(reply.ItemNotFound.Message), "Service "):
+		return errclass.Verdict{Code: "404 service"} // It is down, so no opting in makes this mean "gone".
+	case reply.ItemNotFound != nil:
+		return errclass.Verdict{Code: "itemNotFound"}
 	case neutronLacks(request, reply), octaviaLacks(request, reply), glanceLacks(request, reply):
 		v.Class = errclass.NotFound
+	case v.Class == errclass.NotFound && request.lacksAnIDOf(string(reply.NeutronError.Message)):
+		v.Class = errclass.Unknown // As when a port goes while its network is being deleted.
 	case reply.isStockNotFound():
-		// The Code stays "404", since Glance also answers so for a missing tag.
 		v.Hint = routeHint
+	case v.Code == "404" && (reply.Faultstring != "" || reply.Title != ""):
+		return offerOptIn("OpenStack", v)
 	}
 	return v
 }

@@ -3,12 +3,15 @@ package cloud
 import (
 	"net/http"
 	"net/url"
+	"regexp"
+	"slices"
 	"strings"
 )
 
 // openStackRequest is what an error of gophercloud tells of its request.
 type openStackRequest struct {
-	method string
+	method   string
+	segments []string
 	// collection and last end the path. On a call by ID, last is the ID.
 	collection, last string
 	// hasMarker is true for a page of a list that starts after a given resource.
@@ -18,7 +21,8 @@ type openStackRequest struct {
 func openStackRequestOf(method, rawURL string) openStackRequest {
 	request := openStackRequest{method: method}
 	path, rawQuery, _ := strings.Cut(rawURL, "?")
-	for segment := range strings.SplitSeq(path, "/") {
+	request.segments = strings.Split(path, "/")
+	for _, segment := range request.segments {
 		request.collection, request.last = request.last, segment
 	}
 	query, _ := url.ParseQuery(rawQuery) // It returns the pairs that are valid.
@@ -30,4 +34,11 @@ func openStackRequestOf(method, rawURL string) openStackRequest {
 // request only mentions.
 func (r openStackRequest) mayReferToOthers() bool {
 	return r.hasMarker || r.method != http.MethodGet && r.method != http.MethodDelete
+}
+
+var uuid = regexp.MustCompile(`[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}`)
+
+// lacksAnIDOf reports whether message names a resource that is not in the request's path.
+func (r openStackRequest) lacksAnIDOf(message string) bool {
+	return slices.ContainsFunc(uuid.FindAllString(message, -1), func(id string) bool { return !slices.Contains(r.segments, id) })
 }

@@ -5,6 +5,16 @@ import (
 	"github.com/safedelete/safedelete/internal/errtree"
 )
 
+// All is every rule of this package.
+func All(node error) (errclass.Verdict, bool) {
+	for _, rule := range [...]errclass.Rule{AWS, Azure, Google, GoogleCloudProvider, Hetzner, MAAS, OpenStack, STACKIT, VSphere} {
+		if v, ok := rule(node); ok {
+			return v, true
+		}
+	}
+	return errclass.Verdict{}, false
+}
+
 // judge is the exported rule of the given name: the verdict of the first of its
 // parts to match. An error whose methods panic, as those of a typed nil do, is Unknown.
 func judge(name string, node error, rules ...errclass.Rule) (v errclass.Verdict, ok bool) {
@@ -15,7 +25,7 @@ func judge(name string, node error, rules ...errclass.Rule) (v errclass.Verdict,
 	}()
 	for _, rule := range rules {
 		if v, ok := rule(node); ok {
-			return withHint("cloud."+name, v), true
+			return withHint(name, v), true
 		}
 	}
 	return errclass.Verdict{}, false
@@ -56,6 +66,6 @@ func credentialFailure(v errclass.Verdict) errclass.Verdict {
 	if v.Class != errclass.Throttled && v.Class != errclass.Transient && v.Class != errclass.Canceled {
 		v.Class = errclass.Denied
 	}
-	v.Code = "Credentials"
+	v.Code, v.Read = "Credentials", false
 	return v
 }

@@ -9,8 +9,6 @@ import (
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/safedelete/safedelete/errclass"
-	"github.com/safedelete/safedelete/errclass/cloud"
 	infrav1 "github.com/safedelete/safedelete/examples/api/v1alpha1"
 	"github.com/safedelete/safedelete/finalize"
 )
@@ -35,7 +33,6 @@ type Reconciler struct {
 func (r *Reconciler) Setup(mgr ctrl.Manager) (err error) {
 	r.machines, err = finalize.New(finalize.Config[*infrav1.CloudMachine]{
 		Name: "infrastructure.example.com/machine", Manager: mgr,
-		Classifier: errclass.New(cloud.AWS), // So that your SDK's "not found" means gone.
 		Conditions: func(m *infrav1.CloudMachine) *[]metav1.Condition { return &m.Status.Conditions },
 		Plan: func(ctx context.Context, m *infrav1.CloudMachine) ([]finalize.Step, error) {
 			api, err := r.Connect(ctx, m) // A failure here is never "gone".

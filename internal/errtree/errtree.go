@@ -3,7 +3,12 @@
 // methods that panic.
 package errtree
 
-import apierrors "k8s.io/apimachinery/pkg/api/errors"
+import (
+	"io"
+	"reflect"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+)
 
 // The bounds of a walk. What lies beyond them is unrecognised.
 const (
@@ -29,6 +34,9 @@ func Causes(err error) (branches []error, cause error) {
 	}
 	return nil, nil
 }
+
+// IsPlain reports whether err is only text, as errors.New makes it.
+func IsPlain(err error) bool { return reflect.TypeOf(err) == reflect.TypeOf(io.EOF) }
 
 // Walk calls visit on err and, wherever visit returns true, on what lies beneath.
 func Walk(err error, visit func(error) bool) {

@@ -119,8 +119,8 @@ func awsCases(t *testing.T) []testCase {
 		{name: "unsuccessful item", err: unsuccessful("InvalidVpcEndpoint.NotFound"), want: "NotFound (InvalidVpcEndpoint.NotFound)"},
 		{name: "unlisted item", err: unsuccessful("Novel"), want: "Unknown (Novel)", optIn: "Novel"},
 
-		{trap: true, name: "proxy page", err: vpc(proxyPage), want: "Unknown (404)"},
-		{trap: true, name: "empty 404", err: zone(reply(404, "")), want: "Unknown (404)"},
+		{trap: true, name: "proxy page", err: vpc(proxyPage), want: "Unknown (404)", refuse: []string{"404"}},
+		{trap: true, name: "empty 404", err: zone(reply(404, "")), want: "Unknown (404)", refuse: []string{"404"}},
 		{trap: true, name: "one rule of a batch", err: vpc(ec2Reply(400, "InvalidPermission.NotFound")), want: "Unknown (InvalidPermission.NotFound)", optIn: "InvalidPermission.NotFound"},
 		{trap: true, name: "missing change", err: zone(queryReply(404, "NoSuchChange")), want: "Unknown (NoSuchChange)"},
 		{trap: true, name: "missing health check", err: records(queryReply(404, "NoSuchHealthCheck")), want: "Unknown (NoSuchHealthCheck)"},

@@ -54,7 +54,7 @@ func awsV1Cases(t *testing.T) []testCase {
 		{name: "validation", err: errOf(newClient(hangUp, keys).DeleteTargetGroup(&elbv2.DeleteTargetGroupInput{})), want: "Invalid (InvalidParameter)"},
 		{name: "no credentials", err: errOf(newClient(hangUp, credentials.NewChainCredentials(nil)).DeleteTargetGroup(input)), want: "Denied (Credentials)"},
 
-		{trap: true, name: "proxy page", err: remove(proxyPage), want: "Unknown (404)"},
+		{trap: true, name: "proxy page", err: remove(proxyPage), want: "Unknown (404)", refuse: []string{"404"}},
 		{trap: true, name: "bad reference", err: remove(queryReply(400, "SubnetNotFound")), want: "Invalid (SubnetNotFound)"},
 		{trap: true, name: "a 404 of IAM that is a wait", err: remove(queryReply(404, "ReportInProgress")), want: "Unknown (ReportInProgress)"},
 		{trap: true, name: "cancelled by a sibling's not-found", err: call(canceled, hangUp), want: "Canceled (RequestCanceled)", refuse: []string{"TargetGroupNotFound"}},

@@ -75,12 +75,13 @@ func azureCases(t *testing.T) []testCase {
 	write := func(method, code string) error {
 		return azureCall(t, method, map[string]string{"id": "reference"}, azureReply(404, code), nil)
 	}
-	stored := func(path, code string) error {
-		request := httptest.NewRequestWithContext(t.Context(), http.MethodDelete, path, nil)
+	storedBy := func(method, path, code string) error {
+		request := httptest.NewRequestWithContext(t.Context(), method, path, nil)
 		return runtime.NewResponseError(&http.Response{
 			StatusCode: http.StatusNotFound, Header: http.Header{"X-Ms-Error-Code": {code}}, Body: http.NoBody, Request: request,
 		})
 	}
+	stored := func(path, code string) error { return storedBy(http.MethodDelete, path, code) }
 	const group, parent = "ResourceGroupNotFound", "ParentResourceNotFound"
 	gone := remove(azureReply(404, "ResourceNotFound"))
 	notFound := []string{"ResourceNotFound", "NotFound", "404"}
@@ -88,12 +89,11 @@ func azureCases(t *testing.T) []testCase {
 	cases := []testCase{
 		{name: "gone", err: gone, want: "NotFound (ResourceNotFound)", optIn: "ResourceNotFound"},
 		{name: "code in a header", err: remove(reply(404, "", "X-Ms-Error-Code", "NotFound")), want: "NotFound (NotFound)"},
-		{name: "group on a GET", err: missing(http.MethodGet, group), want: "NotFound (ResourceGroupNotFound)"},
-		{name: "blob on a HEAD", err: missing(http.MethodHead, "BlobNotFound"), want: "NotFound (BlobNotFound)"},
+		{name: "group on a GET", err: missing(http.MethodGet, group), want: "NotFound (ResourceGroupNotFound)", read: true},
+		{name: "blob on a HEAD", err: missing(http.MethodHead, "BlobNotFound"), want: "NotFound (BlobNotFound)", read: true},
 		{name: "blob named like a poll", err: stored("/c/x/operation.json", "BlobNotFound"), want: "NotFound (BlobNotFound)"},
 		{name: "container named like a poll", err: stored("/operations", "ContainerNotFound"), want: "NotFound (ContainerNotFound)"},
 		{name: "share named like a poll", err: stored("/operations", "ShareNotFound"), want: "NotFound (ShareNotFound)"},
-		{name: "gone on a PATCH", err: write(http.MethodPatch, "ResourceNotFound"), want: "NotFound (ResourceNotFound)"},
 		{name: "gone on a POST with no body", err: missing(http.MethodPost, "NotFound"), want: "NotFound (NotFound)"},
 		{name: "group on a POST with no body", err: missing(http.MethodPost, group), want: "NotFound (ResourceGroupNotFound)"},
 		{name: "preempted", err: failed("OperationPreempted"), want: "InUse (OperationPreempted)"},
@@ -108,13 +108,18 @@ func azureCases(t *testing.T) []testCase {
 		{name: "no reply", err: remove(hangUp), want: "Transient (EOF)"},
 		{name: "login outage", err: login(503), want: "Transient (Credentials)"},
 
-		{trap: true, name: "proxy page", err: remove(proxyPage), want: "Unknown (404)"},
+		{trap: true, name: "proxy page", err: remove(proxyPage), want: "Unknown (404)", refuse: []string{"404"}},
 		{trap: true, name: "subscription", err: remove(azureReply(404, "SubscriptionNotFound")), want: "Denied (SubscriptionNotFound)"},
 		{trap: true, name: "resource type", err: remove(azureReply(404, "InvalidResourceType")), want: "Unknown (InvalidResourceType)"},
 		{trap: true, name: "group of a lost operation", err: poll("Azure-AsyncOperation", "operations", azureReply(404, group)), want: "Unknown (OperationPoll)", refuse: []string{group}},
 		{trap: true, name: "parent of a lost result", err: poll("Location", "operationResults", azureReply(404, parent)), want: "Unknown (OperationPoll)", refuse: []string{parent}},
 		{trap: true, name: "group in a failed operation", err: failed(group), want: "Unknown (ResourceGroupNotFound)", optIn: group},
 		{trap: true, name: "group as 400", err: remove(azureReply(400, group)), want: "Unknown (ResourceGroupNotFound)", optIn: group},
+		{trap: true, name: "reference on a PATCH", err: write(http.MethodPatch, "ResourceNotFound"), want: "Unknown (ResourceNotFound)", optIn: "ResourceNotFound"},
+		{trap: true, name: "reference on a PUT", err: write(http.MethodPut, "ResourceNotFound"), want: "Unknown (ResourceNotFound)"},
+		{trap: true, name: "blob that is read", err: storedBy(http.MethodGet, "/c/key", "BlobNotFound"), want: "Unknown (BlobNotFound)", optIn: "BlobNotFound"},
+		{trap: true, name: "file that is read", err: storedBy(http.MethodGet, "/share/key", "ResourceNotFound"), want: "Unknown (ResourceNotFound)"},
+		{trap: true, name: "a bare 400", err: remove(reply(400, "")), want: "Unknown (400)"},
 		{trap: true, name: "another disk on a PUT", err: write(http.MethodPut, "NotFound"), want: "Unknown (NotFound)", optIn: "NotFound"},
 		{trap: true, name: "another disk on a PATCH", err: write(http.MethodPatch, "NotFound"), want: "Unknown (NotFound)", optIn: "NotFound"},
 		{trap: true, name: "another disk on a POST", err: write(http.MethodPost, "NotFound"), want: "Unknown (NotFound)", optIn: "NotFound"},

@@ -26,6 +26,8 @@ type testCase struct {
 	delay time.Duration
 	// trap says that err looks like a not-found, and the resource may be there.
 	trap bool
+	// read says that a NotFound answers a read, and so must not finish a delete.
+	read bool
 	// GoneIf must accept err with optIn, and must refuse it with all of refuse.
 	optIn  string
 	refuse []string
@@ -40,18 +42,22 @@ var sdks = []struct {
 	{"AWS v2 services", cloud.AWS, awsServiceCases},
 	{"AWS v1", cloud.AWS, awsV1Cases},
 	{"AWS v1 services", cloud.AWS, awsV1ServiceCases},
+	{"AWS targets", cloud.AWS, awsTargetCases},
 	{"Azure", cloud.Azure, azureCases},
 	{"Google REST", cloud.Google, googleCases},
+	{"Google targets", cloud.Google, googleTargetCases},
 	{"gRPC", cloud.Google, grpcCases},
 	{"OpenStack", cloud.OpenStack, openStackCases},
 	{"Hetzner", cloud.Hetzner, hetznerCases},
 	{"STACKIT", cloud.STACKIT, stackitCases},
 	{"MAAS", cloud.MAAS, maasCases},
+	{"vSphere", cloud.VSphere, vSphereCases},
 }
 
 func TestConformance(t *testing.T) {
-	rules := []errclass.Rule{cloud.AWS, cloud.Azure, cloud.Google, cloud.OpenStack, cloud.Hetzner, cloud.STACKIT, cloud.MAAS}
-	forward := errclass.New(rules...)
+	rules := []errclass.Rule{
+		cloud.AWS, cloud.Azure, cloud.Google, cloud.GoogleCloudProvider, cloud.Hetzner, cloud.MAAS, cloud.OpenStack, cloud.STACKIT, cloud.VSphere,
+	}
 	slices.Reverse(rules)
 	backward := errclass.New(rules...)
 
@@ -67,7 +73,7 @@ func TestConformance(t *testing.T) {
 					if tc.err == nil {
 						t.Fatal("the SDK gave no error")
 					}
-					for _, c := range []errclass.Classifier{errclass.New(sdk.rule), forward, backward} {
+					for _, c := range []errclass.Classifier{errclass.New(sdk.rule), errclass.New(cloud.All), backward} {
 						falseNotFounds += tc.check(t, c, sdk.rule)
 					}
 				})
@@ -78,22 +84,33 @@ func TestConformance(t *testing.T) {
 	equal(t, "false NotFounds", 0, falseNotFounds)
 }
 
+var errLabel = errors.New("cannot delete")
+
 // check returns the number of false NotFounds.
 func (tc testCase) check(t *testing.T, c errclass.Classifier, rule errclass.Rule) (falseNotFounds int) {
 	err := fmt.Errorf("deleting: %w", tc.err)
 	equal(t, "summary of "+err.Error(), tc.want, c.Summary(err))
 	delay, _ := c.RetryAfter(err)
 	equal(t, "delay", tc.delay, delay)
+	if c.IsNotFound(err) {
+		equal(t, "is from a read", tc.read, c.IsFromRead(err))
+	} else if tc.want != "Unknown" {
+		equal(t, "summary with a label", tc.want, c.Summary(fmt.Errorf("%w: %w", errLabel, err)))
+	}
 	if tc.optIn != "" {
-		equal(t, "class after opting in", errclass.NotFound, c.Of(cloud.GoneIf(rule, err, tc.optIn)))
+		named := cloud.GoneIf(rule, err, tc.optIn)
+		equal(t, "after opting in, is NotFound and from a read", []bool{true, false}, []bool{c.IsNotFound(named), c.IsFromRead(named)})
 	}
 
 	notGone := map[string]error{
 		"joined with another error": cloud.GoneIf(rule, errors.Join(err, io.ErrClosedPipe), tc.optIn),
 		"with the codes to refuse":  cloud.GoneIf(rule, err, tc.refuse...),
 	}
-	if !strings.HasPrefix(tc.want, "NotFound") {
+	if tc.trap || !strings.HasPrefix(tc.want, "NotFound") {
 		notGone["as it is"] = err
+	}
+	if tc.trap {
+		notGone["by its status"] = cloud.GoneIf(rule, err, "400", "404 page", "404 route", "404 service")
 	}
 	for how, err := range notGone {
 		if c.IsNotFound(err) {

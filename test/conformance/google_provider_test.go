@@ -4,7 +4,6 @@ import (
 	"net/http"
 	"testing"
 
-	"github.com/google/go-cmp/cmp"
 	"google.golang.org/api/googleapi"
 
 	"github.com/safedelete/safedelete/errclass"
@@ -26,8 +25,8 @@ func TestGoogleCloudProvider(t *testing.T) {
 		"the code later in the text": {&googleapi.Error{Code: 404, Message: "see RESOURCE_NOT_FOUND - it is"}, "Unknown (404)"},
 		"a server's words":           {&googleapi.Error{Code: 404, Message: "RESOURCE_NOT_FOUND - it is", Header: http.Header{}}, "Unknown (404)"},
 	} {
-		if diff := cmp.Diff(tt.want, errclass.New(cloud.GoogleCloudProvider).Summary(tt.err)); diff != "" {
-			t.Errorf("%s (-want +got):\n%s", name, diff)
+		for _, rule := range []errclass.Rule{cloud.GoogleCloudProvider, cloud.All} {
+			equal(t, name, tt.want, errclass.New(rule).Summary(tt.err))
 		}
 	}
 }

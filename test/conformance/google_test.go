@@ -57,9 +57,9 @@ func googleCases(t *testing.T) []testCase {
 		{name: "no login", err: reason(401, "required"), want: "Denied (required)", refuse: []string{"required"}},
 		{name: "outage", err: reason(503, "backendError"), want: "Transient (backendError)"},
 
-		{trap: true, name: "proxy page", err: remove(proxyPage), want: "Unknown (404)"},
-		{trap: true, name: "page that gax calls NotFound", err: gax(remove(proxyPage)), want: "Unknown (404)", refuse: []string{"NOT_FOUND"}},
-		{trap: true, name: "JSON with no reason", err: remove(reply(404, `{"error":{"message":"no route"}}`)), want: "Unknown (404)"},
+		{trap: true, name: "proxy page", err: remove(proxyPage), want: "Unknown (404)", refuse: []string{"404"}},
+		{trap: true, name: "page that gax calls NotFound", err: gax(remove(proxyPage)), want: "Unknown (404)", refuse: []string{"404", "NOT_FOUND"}},
+		{trap: true, name: "JSON with no reason", err: remove(reply(404, `{"error":{"message":"no route"}}`)), want: "Unknown (404)", refuse: []string{"404"}},
 		{trap: true, name: "one reason of two", err: remove(reply(404, `{"error":{"errors":[{"reason":"notFound"},{"reason":"resourceNotReady"}]}}`)), want: "Unknown (404)", refuse: []string{"notFound"}},
 		{trap: true, name: "one member of a batch", err: reason(400, "memberNotFound"), want: "Unknown (memberNotFound)", optIn: "memberNotFound"},
 		{trap: true, name: "403 for a missing resource", err: reason(403, "forbidden"), want: "Denied (forbidden)"},

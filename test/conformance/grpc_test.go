@@ -66,6 +66,8 @@ func grpcCases(t *testing.T) []testCase {
 		{name: "cancelled", err: code(codes.Canceled), want: "Canceled (CANCELLED)"},
 		{name: "beyond the last code", err: code(17), want: "Unknown"},
 
+		{trap: true, name: "project", err: answer(status.New(codes.NotFound, "The project mistyped does not exist.")), want: "Unknown (NOT_FOUND)"},
+		{trap: true, name: "method", err: answer(status.New(codes.NotFound, "Method not found.")), want: "Unknown (404 route)", refuse: []string{"NOT_FOUND"}},
 		{trap: true, name: "proxy page", err: call(proxyPage), want: "Invalid (UNIMPLEMENTED)"},
 		{trap: true, name: "token exchange", err: call(hangUp, grpc.PerRPCCredentials(failingToken{gone})), want: "Transient (INTERNAL)", refuse: []string{"NOT_FOUND"}},
 	}

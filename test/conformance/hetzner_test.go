@@ -34,7 +34,14 @@ func hetznerCases(t *testing.T) []testCase {
 		Action.GetByID(t.Context(), 1)
 	must(t, err)
 
+	_, _, attach := refusing(404, "not_found").Server.AttachToNetwork(t.Context(), &hcloud.Server{ID: 1}, hcloud.ServerAttachToNetworkOpts{Network: &hcloud.Network{ID: 2}})
+	_, _, unapply := refusing(404, "not_found").Firewall.RemoveResources(t.Context(), &hcloud.Firewall{ID: 1}, nil)
+	_, _, unprotect := refusing(404, "not_found").Server.ChangeProtection(t.Context(), &hcloud.Server{ID: 1}, hcloud.ServerChangeProtectionOpts{})
+	server, _, err := refusing(404, "not_found").Server.GetByID(t.Context(), 1)
+	equal(t, "a getter gives nil and no error", []bool{true, true}, []bool{server == nil, err == nil})
+
 	return []testCase{
+		{name: "server whose protection is lifted", err: unprotect, want: "NotFound (not_found)"},
 		{name: "gone", err: code(404, "not_found"), want: "NotFound (not_found)", optIn: "not_found"},
 		{name: "error of a mock", err: hcloud.Error{Code: hcloud.ErrorCodeNotFound}, want: "NotFound (not_found)"},
 		{name: "target", err: removeTarget(422, "load_balancer_target_not_found"), want: "NotFound (load_balancer_target_not_found)", optIn: "load_balancer_target_not_found"},
@@ -52,6 +59,9 @@ func hetznerCases(t *testing.T) []testCase {
 		{trap: true, name: "reference", err: code(404, "firewall_resource_not_found"), want: "Unknown (firewall_resource_not_found)"},
 		{trap: true, name: "reference of a create", err: create, want: "Unknown (not_found)", optIn: "not_found"},
 		{trap: true, name: "target's server, or any bad input", err: removeTarget(422, "invalid_input"), want: "Invalid (invalid_input)", optIn: "invalid_input"},
+		{trap: true, name: "reference of an attach", err: attach, want: "Unknown (not_found)", optIn: "not_found"},
+		{trap: true, name: "one resource of a batch", err: unapply, want: "Unknown (not_found)"},
+		{trap: true, name: "what a failed action has touched", err: hcloud.ActionError{Code: "not_found"}, want: "Unknown (not_found)"},
 		{trap: true, name: "local lookup", err: hcloud.DNSNotFoundError{}, want: "Unknown"},
 	}
 }

@@ -24,6 +24,8 @@ func maasCases(t *testing.T) []testCase {
 
 		{trap: true, name: "plain 404", err: remove(reply(404, "text")), want: "Unknown (404)", optIn: "404"},
 		{trap: true, name: "proxy page", err: remove(proxyPage), want: "Unknown (404 page)", refuse: []string{"404"}},
+		{trap: true, name: "a proxy's plain text", err: remove(reply(404, "default backend - 404")), want: "Unknown (404 page)", refuse: []string{"404"}},
+		{trap: true, name: "endpoint", err: remove(reply(404, "Unknown API endpoint: /MAAS/api/2.0/machines/id/.")), want: "Unknown (404 route)", refuse: []string{"404"}},
 		{trap: true, name: "404 in the body", err: remove(reply(500, "status: 404, message: text")), want: "Transient (500)", refuse: []string{"404"}},
 		{trap: true, name: "no match", err: gomaasapi.NewNoMatchError("no machine is available"), want: "Unknown"},
 	}

@@ -27,13 +27,15 @@ func neutronCases(t *testing.T) []testCase {
 
 	cases := []testCase{
 		{name: "ID in quotes", err: remove(answers(404, "MeteringLabelNotFound", "Metering label '"+ownID+"' does not exist.")), want: "NotFound (MeteringLabelNotFound)"},
-		{name: "subports of a missing trunk", err: trunks.GetSubports(ctx, lacks("TrunkNotFound", ownID), ownID).Err, want: "NotFound (TrunkNotFound)"},
+		{name: "subports of a missing trunk", err: trunks.GetSubports(ctx, lacks("TrunkNotFound", ownID), ownID).Err, want: "NotFound (TrunkNotFound)", read: true},
 		{name: "interface has a route", err: detach(answers(409, "RouterInterfaceInUseByRoute", "text")), want: "InUse (RouterInterfaceInUseByRoute)"},
 		{name: "default firewall group", err: remove(answers(409, "FirewallGroupCannotRemoveDefault", "text")), want: "Invalid (FirewallGroupCannotRemoveDefault)"},
 		{name: "port taken on a create", err: trunks.Create(ctx, answers(409, "TrunkPortInUse", "text"), trunks.CreateOpts{PortID: otherID}).Err, want: "Unknown (TrunkPortInUse)"},
 
 		{trap: true, name: "tag of a missing port", err: remove(lacks("TagResourceNotFound", ownID)), want: "Unknown (TagResourceNotFound)", optIn: "TagResourceNotFound"},
 		{trap: true, name: "port's missing segment", err: remove(lacks("SegmentNotFound", otherID)), want: "Unknown (SegmentNotFound)"},
+		{trap: true, name: "port's missing subnet", err: remove(lacks("SubnetNotFound", otherID)), want: "Unknown (SubnetNotFound)"},
+		{trap: true, name: "a gateway's JSON", err: remove(openStackClient(t, reply(404, `{"message":"no Route matched with those values"}`))), want: "Unknown (404)", refuse: []string{"404"}},
 		{trap: true, name: "longer ID", err: remove(lacks("SegmentNotFound", ownID+"0")), want: "Unknown (SegmentNotFound)"},
 		{trap: true, name: "no interface on the subnet", err: detach(lacks("RouterInterfaceNotFoundForSubnet", ownID)), want: "Unknown (RouterInterfaceNotFoundForSubnet)", optIn: "RouterInterfaceNotFoundForSubnet"},
 		{trap: true, name: "one subport of a batch", err: trunks.RemoveSubports(ctx, lacks("SubPortNotFound", otherID), ownID, subports).Err, want: "Unknown (SubPortNotFound)", optIn: "SubPortNotFound"},

@@ -63,7 +63,7 @@ func octaviaCases(t *testing.T) []testCase {
 		{trap: true, name: "pool update", err: pools.Update(ctx, lacks("Pool", ownID), ownID, pools.UpdateOpts{}).Err, want: "Unknown (404)", optIn: "404"},
 		{trap: true, name: "balancer's statistics", err: loadbalancers.GetStats(ctx, lacks("Load Balancer", ownID), ownID).Err, want: "Unknown (404)", optIn: "404"},
 		{trap: true, name: "another pool", err: pools.Get(ctx, lacks("Pool", otherID), ownID).Err, want: "Unknown (404)"},
-		{trap: true, name: "Octavia has no such route", err: pools.Delete(ctx, openStackClient(t, pecanReply("")), ownID).Err, want: "Unknown (404)"},
+		{trap: true, name: "Octavia has no such route", err: pools.Delete(ctx, openStackClient(t, pecanReply("")), ownID).Err, want: "Unknown (404)", refuse: []string{"404"}},
 		{trap: true, name: "no ID", err: pools.Delete(ctx, lacks("Pool", ""), "").Err, want: "Unknown (404)"},
 	}
 	for name, err := range map[string]error{
@@ -81,7 +81,7 @@ func octaviaCases(t *testing.T) []testCase {
 		"zone":              removeByPath(lacks("Availability Zone", ownID), "availabilityzones"),
 		"zone profile":      removeByPath(lacks("Availability Zone Profile", ownID), "availabilityzoneprofiles"),
 	} {
-		cases = append(cases, testCase{name: "Octavia lacks the " + name, err: err, want: "NotFound (404)", optIn: "404"})
+		cases = append(cases, testCase{name: "Octavia lacks the " + name, err: err, want: "NotFound (404)", optIn: "404", read: name == "balancer on a get" || name == "amphora"})
 	}
 	for name, message := range map[string]string{
 		"listener": "Another Listener on this Load Balancer is already using protocol TCP and protocol_port 80",

@@ -16,7 +16,7 @@ var s3Cases = []sweepCase{
 	{name: "missing object", aws: succeeds, call: func(a *account) error {
 		return errOf(a.s3.DeleteObject(a.ctx, &s3.DeleteObjectInput{Bucket: a.bucket(), Key: a.name}))
 	}},
-	{name: "missing object, by GET", aws: notFound("NoSuchKey"), call: func(a *account) error {
+	{name: "missing object, by GET", aws: unknown("NoSuchKey"), call: func(a *account) error {
 		return errOf(a.s3.GetObject(a.ctx, &s3.GetObjectInput{Bucket: a.bucket(), Key: a.name}))
 	}},
 	{name: "missing object, by HEAD", aws: notFound("NotFound"), call: func(a *account) error {

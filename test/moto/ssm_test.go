@@ -11,7 +11,7 @@ var ssmCases = []sweepCase{
 	{name: "missing parameter", aws: notFound("ParameterNotFound"), call: func(a *account) error {
 		return errOf(a.ssm.DeleteParameter(a.ctx, &ssm.DeleteParameterInput{Name: a.name}))
 	}},
-	{name: "missing parameter, read", aws: notFound("ParameterNotFound"), call: func(a *account) error {
+	{name: "missing parameter, read", aws: unknown("ParameterNotFound"), call: func(a *account) error {
 		return errOf(a.ssm.GetParameter(a.ctx, &ssm.GetParameterInput{Name: a.name}))
 	}},
 	{name: "missing document", aws: notFound("InvalidDocument"), call: func(a *account) error {

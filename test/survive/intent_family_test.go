@@ -189,7 +189,7 @@ func TestAFamilyInAnotherPlace(t *testing.T) {
 			f.parent = original
 			f.isTornDown()
 		},
-		"the copy of a member is no user of what is shared": func(t *testing.T, f *family) {
+		"the copy of a member is no user of what is shared": func(_ *testing.T, f *family) {
 			member := f.provisioned("a")
 			renamed := object.Copy(member)
 			renamed.Name = "copy"
@@ -215,7 +215,7 @@ func TestWhatMembersShare(t *testing.T) {
 			f.use(f.use(f.addMember("a"), "old"), "new")
 			f.isTornDown()
 		},
-		"its parent, shared-key-dropped": func(t *testing.T, f *family) {
+		"its parent, shared-key-dropped": func(_ *testing.T, f *family) {
 			f.config.Label, f.config.Shared = parentLabel, nil
 			f.shareDomains("old")
 			mover := f.use(f.addMember("mover"), "old")

@@ -10,11 +10,15 @@ import (
 	"testing"
 	"time"
 
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/safedelete/safedelete/errclass"
+	"github.com/safedelete/safedelete/errclass/cloud"
 	"github.com/safedelete/safedelete/finalize"
 	"github.com/safedelete/safedelete/internal/object"
 	"github.com/safedelete/safedelete/internal/testcloud"
@@ -278,6 +282,44 @@ func TestWhoOwnsAResource(t *testing.T) {
 	adoptsOurs := func(_ context.Context, _ *widget, s subnet) (bool, error) { return s.mark == "by hand", nil }
 	run(t, newNetwork, map[string]func(*testing.T, *network){
 		"found-ends-never-created": func(_ *testing.T, n *network) { n.deletes(retryIsRefused(n)) },
+		"a retry that is refused because the first try has worked, and reads that lag": func(t *testing.T, n *network) {
+			n.lag = 30 * time.Second
+			n.resource.Create = func(ctx context.Context, w *widget, entry finalize.Entry) (subnet, error) {
+				_, _ = n.create(ctx, w, entry)
+				return subnet{}, errclass.Mark(errors.New("the range is taken"), errclass.Invalid)
+			}
+			n.start()
+			w := n.addWidget("w", "east/a")
+			n.passAtOnce(w)
+			n.Remove(w)
+			mustHold(t, n.passAtOnce(w), finalize.ReasonCreateWindow)
+			n.deletes(w)
+		},
+		"the copy of the record fits a v1beta1 condition": func(t *testing.T, n *network) {
+			n.config.Conditions = nil
+			n.config.SetCondition = func(w *widget, c metav1.Condition) { meta.SetStatusCondition(&w.Status.Conditions, c) }
+			n.start()
+			w := n.provisioned("w", strings.ReplaceAll(manyPlaces(40), "/", strings.Repeat("x", 200)+"/"))
+			longest := 0
+			for _, c := range w.Status.Conditions {
+				longest = max(longest, len(c.Message))
+			}
+			testenv.Equal(t, fmt.Sprint("a message of ", longest, " bytes is nearly the limit"), true, longest > 9000 && longest <= 10240)
+		},
+		"an operation whose record has expired is over": func(t *testing.T, n *network) {
+			n.resource.Create = func(ctx context.Context, w *widget, entry finalize.Entry) (subnet, error) {
+				_, _ = n.create(ctx, w, entry)
+				return subnet{}, finalize.Running("operation-1")
+			}
+			n.resource.Await = func(context.Context, *widget, finalize.Entry) (bool, error) {
+				return false, cloud.Error("RESOURCE_NOT_FOUND", "The resource 'projects/p/global/operations/operation-1' was not found")
+			}
+			n.start()
+			w := n.addWidget("w", "east/a")
+			n.passAtOnce(w)
+			testenv.Equal(t, "creates", 1, n.creates)
+			n.deletes(w)
+		},
 		"with no tags, a refusal is in doubt": func(t *testing.T, n *network) {
 			n.resource.Untagged = true
 			w := retryIsRefused(n)

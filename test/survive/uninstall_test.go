@@ -142,7 +142,7 @@ func TestUninstall(t *testing.T) {
 			i.has()
 			i.AwaitGone(i.crd("Widget"))
 		},
-		"an owner reference of a version that is no longer served meets no hold": func(t *testing.T, i *installed) {
+		"an owner reference of a version that is no longer served meets no hold": func(_ *testing.T, i *installed) {
 			owner := &parent{ObjectMeta: i.Meta("owner")}
 			i.Add(owner)
 			w := i.provisioned("w", "east/a")

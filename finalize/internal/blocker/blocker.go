@@ -99,7 +99,7 @@ func FromError(classifier errclass.Classifier, reason, during string, err error)
 		reason = ReasonRequeued
 	case detail == errclass.Unknown.String():
 		detail = report.SeeTheLog
-		err = fmt.Errorf("%w (no rule of Config.Classifier knows this error)", err)
+		err = fmt.Errorf("%w (no rule knows this error: see Config.Classifier)", err)
 	}
 	if hint := classifier.Hint(err); hint != "" {
 		err = fmt.Errorf("%w (%s)", err, hint)

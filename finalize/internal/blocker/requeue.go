@@ -8,10 +8,10 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/wait"
-	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/safedelete/safedelete/errclass"
 	"github.com/safedelete/safedelete/internal/report"
+	"github.com/safedelete/safedelete/internal/requeue"
 	"github.com/safedelete/safedelete/internal/waiting"
 	"github.com/safedelete/safedelete/retry"
 )
@@ -50,11 +50,11 @@ func (l List) Requeue(policy retry.Policy) Requeue {
 		needsBackoff = needsBackoff || s.needsBackoff
 		serverHasSaid = serverHasSaid || s.serverAllows > 0
 	}
-	requeue := Requeue{Due: soonest, Failures: joinNonTerminal(policy.Classifier, failures)}
+	next := Requeue{Due: soonest, Failures: joinNonTerminal(policy.Classifier, failures)}
 	if serverHasSaid || !needsBackoff {
-		requeue.After = wait.Jitter(soonest, waiting.Jitter)
+		next.After = wait.Jitter(soonest, waiting.Jitter)
 	}
-	return requeue
+	return next
 }
 
 // schedule is when the blockers of one object let it come back.
@@ -110,18 +110,5 @@ func joinNonTerminal(classifier errclass.Classifier, errs []error) error {
 	if verdict.Class == errclass.NotFound { // What holds an object is not for IgnoreNotFound.
 		verdict.Class = errclass.Unknown
 	}
-	return verdict.Mark(&nonTerminal{text: report.JoinFirst(texts, "; "), cause: cause})
-}
-
-// nonTerminal matches all that its cause does, except a reconcile.TerminalError.
-// It has no Unwrap, through which errors.Is would find one.
-type nonTerminal struct {
-	text  string
-	cause error
-}
-
-func (e *nonTerminal) Error() string      { return e.text }
-func (e *nonTerminal) As(target any) bool { return errors.As(e.cause, target) }
-func (e *nonTerminal) Is(target error) bool {
-	return !errors.Is(target, reconcile.TerminalError(nil)) && errors.Is(e.cause, target)
+	return verdict.Mark(requeue.NonTerminal(report.JoinFirst(texts, "; "), cause))
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/safedelete/safedelete/finalize/internal/apistore"
 	"github.com/safedelete/safedelete/finalize/internal/blocker"
 	"github.com/safedelete/safedelete/internal/errtree"
+	"github.com/safedelete/safedelete/internal/requeue"
 	"github.com/safedelete/safedelete/pause"
 )
 
@@ -40,9 +41,11 @@ func (p provisioning) CallAround(ctx context.Context, fn aroundFunc, ensureFinal
 		return Result{Blockers: provisioning.blockers}
 	}
 	if err != nil {
+		asked := result
 		result, err = e.Settings.Policy.Result(err)
+		result = requeue.WithOptionsOf(asked, result)
 	}
-	return Result{Goal: nothingMore, Requested: result, requestedErr: err}
+	return Result{Goal: nothingMore, Requested: result, RequestedErr: err}
 }
 
 // isOnly reports whether the author's function has returned our error, and joined none of its own.

@@ -11,6 +11,7 @@ import (
 	"github.com/safedelete/safedelete/finalize/internal/plan"
 	"github.com/safedelete/safedelete/internal/errtree"
 	"github.com/safedelete/safedelete/internal/object"
+	"github.com/safedelete/safedelete/internal/requeue"
 )
 
 // aroundCleanup is the state of a Pass over an object that is cleaned up.
@@ -72,11 +73,11 @@ func (a *aroundCleanup) RunSteps(ctx context.Context, authored StepsFor) (reconc
 	if a.blockers.IsGone() {
 		return reconcile.Result{RequeueAfter: blocker.Soon}, nil
 	}
-	requeue := a.blockers.Requeue(e.Settings.Policy)
-	if requeue.After > 0 {
-		return reconcile.Result{RequeueAfter: requeue.After}, nil
+	next := a.blockers.Requeue(e.Settings.Policy)
+	if next.After > 0 {
+		return reconcile.Result{RequeueAfter: next.After}, nil
 	}
-	a.returned = requeue.Failures
+	a.returned = next.Failures
 	return reconcile.Result{}, a.returned
 }
 
@@ -100,7 +101,7 @@ func (a *aroundCleanup) afterCleanup(result reconcile.Result, err error) blocker
 		}
 		return a.cleanup.Engine.BlockedBy(reason, "after the steps", err)
 	}
-	if a.blockers == nil && !result.IsZero() {
+	if a.blockers == nil && requeue.IsAsked(result) {
 		return blocker.WaitingFor(result.RequeueAfter, blocker.ReasonWaiting, "the steps are done, but the controller has asked for another pass")
 	}
 	return nil

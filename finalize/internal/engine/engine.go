@@ -124,6 +124,9 @@ func New(settings Settings, spec Spec) (*Engine, error) {
 		}
 		spec.Pause = checker
 	}
+	if settings.IgnoreCluster && !spec.Pause.IgnoresCluster() {
+		return nil, errors.New("IgnoreCluster is set, and Pause has a Checker that reads Clusters: set IgnoreCluster in its Config too")
+	}
 	spec.kindName = spec.Kind.GVK.GroupKind().String()
 	spec.Input.ReadyIsOurs = spec.MarkNotReady
 

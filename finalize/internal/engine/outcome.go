@@ -12,6 +12,7 @@ import (
 	"github.com/safedelete/safedelete/finalize/internal/blocker"
 	"github.com/safedelete/safedelete/finalize/internal/telemetry"
 	"github.com/safedelete/safedelete/internal/object"
+	"github.com/safedelete/safedelete/internal/requeue"
 	"github.com/safedelete/safedelete/pause"
 )
 
@@ -50,9 +51,9 @@ const (
 type Result struct {
 	Goal     goal
 	Blockers blocker.List
-	// Requested and requestedErr are what the author's own function asked for.
+	// Requested and RequestedErr are what the author's own function asked for.
 	Requested    reconcile.Result
-	requestedErr error
+	RequestedErr error
 }
 
 // End is the one place that makes an Outcome. A held deletion always requeues.
@@ -62,7 +63,7 @@ func (e *Engine) End(ctx context.Context, pass Result) Outcome {
 		return Outcome{Released: true, Reason: blocker.ReasonCompleted, Message: blocker.CompletedMessage}
 	}
 	if blockers == nil {
-		return Outcome{Proceed: pass.Goal == LetCallerProceed, Result: pass.Requested, Err: pass.requestedErr}
+		return Outcome{Proceed: pass.Goal == LetCallerProceed, Result: pass.Requested, Err: pass.RequestedErr}
 	}
 
 	lead := blockers.MostUrgent()
@@ -70,14 +71,15 @@ func (e *Engine) End(ctx context.Context, pass Result) Outcome {
 	if blockers.IsIdle() {
 		return out
 	}
-	requeue := blockers.Requeue(e.Settings.Policy)
-	if requeue.After == 0 {
-		out.Err = requeue.Failures
+	out.Result = requeue.WithOptionsOf(pass.Requested, reconcile.Result{})
+	next := blockers.Requeue(e.Settings.Policy)
+	if next.After == 0 {
+		out.Err = next.Failures
 		return out
 	}
-	out.Result.RequeueAfter = requeue.After
-	if requeue.Failures != nil { // No error is returned, so nobody else logs these.
-		log.FromContext(ctx).Info("Trying again later", "after", requeue.After, "cause", requeue.Failures.Error())
+	out.Result.RequeueAfter = next.After
+	if next.Failures != nil { // No error is returned, so nobody else logs these.
+		log.FromContext(ctx).Info("Trying again later", "after", next.After, "cause", next.Failures.Error())
 	}
 	return out
 }

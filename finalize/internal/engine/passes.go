@@ -4,12 +4,14 @@ import (
 	"context"
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/safedelete/safedelete/finalize/internal/apistore"
 	"github.com/safedelete/safedelete/finalize/internal/blocker"
 	"github.com/safedelete/safedelete/finalize/internal/plan"
 	"github.com/safedelete/safedelete/internal/clock"
 	"github.com/safedelete/safedelete/internal/object"
+	"github.com/safedelete/safedelete/internal/requeue"
 )
 
 // The ways in. Each is one whole pass over an object that has no parent.
@@ -40,8 +42,15 @@ func (e *Engine) Around(ctx context.Context, obj client.Object, fn aroundFunc) O
 		return e.End(ctx, Result{Blockers: blockers})
 	}
 	if object.Deleting(obj) {
-		blockers := e.cleanUpAndRelease(ctx, obj, StepSource{Around: fn})
-		return e.EndDeletionPass(ctx, obj, blockers)
+		var asked reconcile.Result
+		noteResult := func(ctx context.Context, obj client.Object, pass Pass) (_ reconcile.Result, err error) {
+			asked, err = fn(ctx, obj, pass)
+			return asked, err
+		}
+		blockers := e.cleanUpAndRelease(ctx, obj, StepSource{Around: noteResult})
+		out := e.EndDeletionPass(ctx, obj, blockers)
+		out.Result = requeue.WithOptionsOf(asked, out.Result)
+		return out
 	}
 	p := e.Provisioning(obj)
 	if blockers := p.Check(ctx); blockers != nil {

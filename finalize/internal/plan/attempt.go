@@ -13,7 +13,9 @@ var (
 	// errDeleting is for a resource that says it is on its way out, and errStillThere for any other.
 	errDeleting   = retry.Wait(0, "waiting for the resource to go")
 	errStillThere = retry.Wait(0, "waiting for the resource to go")
-	errAccepted   = retry.Wait(0, "the delete is accepted, and nothing shows yet that the resource is gone; "+
+	errDisagree   = retry.Wait(0, "Delete says that the resource does not exist, and Observe says that it does; "+
+		"if this stays, one of them looks in the wrong place, or lacks access")
+	errAccepted = retry.Wait(0, "the delete is accepted, and nothing shows yet that the resource is gone; "+
 		"if this stays, the controller's authors must give the step Observe or Immediate")
 )
 
@@ -36,7 +38,7 @@ func (r *runner) deleteAndObserve(ctx context.Context, s Step) error {
 	if presence != Present || s.Delete == nil {
 		return waitUnlessGone(presence)
 	}
-	_, deleteErr := r.delete(ctx, s)
+	notFound, deleteErr := r.delete(ctx, s)
 	if isInterruption(deleteErr) {
 		return deleteErr
 	}
@@ -47,6 +49,9 @@ func (r *runner) deleteAndObserve(ctx context.Context, s Step) error {
 	}
 	if err != nil {
 		return err
+	}
+	if notFound && presence == Present {
+		return errDisagree
 	}
 	return waitUnlessGone(presence)
 }
@@ -94,6 +99,9 @@ func (r *runner) delete(ctx context.Context, s Step) (notFound bool, _ error) {
 		return Call(ctx, r.opts.Timeout, s.Delete)
 	})
 	if !s.OnlySuccess && IsCloudNotFound(r.opts.Classifier, err) {
+		if r.opts.Classifier.IsFromRead(err) {
+			return false, errclass.Explain(err, "Delete has failed at a read, which does not show that the step's resource is gone")
+		}
 		return true, nil
 	}
 	if r.opts.Classifier.Of(err) == errclass.InUse {

@@ -43,6 +43,8 @@ type Sighting struct {
 	OperationOver bool
 	// Failure is that of the create, if this process has made it.
 	Failure error
+	// Denied says that it has failed for its credentials.
+	Denied bool
 	// Generation is that of the object at that time.
 	Generation int64
 }
@@ -95,13 +97,22 @@ func (w Windows) RecentFailure(now time.Time, entry annotation.Entry, generation
 
 // Check blocks if a lookup that begins now proves nothing by finding no resource for the entry.
 func (w Windows) Check(now time.Time, entry annotation.Entry) blocker.List {
+	if entry.State == annotation.Refused {
+		return nil
+	}
+	return w.CheckRelease(now, entry)
+}
+
+// CheckRelease is Check that doubts a refusal too. SDKs retry by themselves, and a retry
+// may be refused because the first try has worked. That does not end in a denial.
+func (w Windows) CheckRelease(now time.Time, entry annotation.Entry) blocker.List {
 	sighting, length := w.Sighting(now, entry), w.length
 	if entry.State == annotation.Pending || entry.Overlaps {
 		length *= unendedWindows
 	}
 	isLongAgo := !sighting.OperationOver && now.Sub(entry.At) >= length+worstSkew
 	until := sighting.since.Add(length)
-	if isLongAgo || entry.State == annotation.Refused || sighting.Deleted && !entry.Overlaps || !now.Before(until) {
+	if isLongAgo || entry.State == annotation.Refused && sighting.Denied || sighting.Deleted && !entry.Overlaps || !now.Before(until) {
 		return nil
 	}
 	return blocker.Waiting(blocker.ReasonCreateWindow, fmt.Sprintf(

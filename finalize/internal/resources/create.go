@@ -48,6 +48,7 @@ func (s *subject[R]) create(ctx context.Context, account string, overlaps bool) 
 		log.FromContext(ctx).Info("Cannot record how the create has ended, so it counts as in flight", "cause", err.Error())
 	}
 	sighting = records.Sighting{Failure: createErr, Generation: s.obj.GetGeneration()}
+	sighting.Denied = s.engine.Settings.Policy.Classifier.Of(createErr) == errclass.Denied
 	if running, isRunning := errtree.Find[Running](createErr); isRunning {
 		sighting, createErr = records.Sighting{}, errBeingCreated
 		if s.spec.Await == nil || running.Operation == "" || len(running.Operation) > maxField {
@@ -65,7 +66,7 @@ func (s *subject[R]) entryAfter(ctx context.Context, resource R, err error) anno
 	entry, class := s.stored, s.engine.Settings.Policy.Classifier.Of(err)
 	running, isRunning := errtree.Find[Running](err)
 	// An earlier attempt may have worked, and an error of Kubernetes may have come after the cloud's call.
-	isAnswer := !entry.Overlaps && !errtree.FromKubernetes(err)
+	isAnswer := !entry.Overlaps && !errtree.FromKubernetes(err) && !errtree.Forks(err)
 	switch {
 	case err == nil:
 		entry.State, entry.ID = annotation.Made, s.spec.Describe(resource).ID

@@ -3,15 +3,18 @@ package resources
 import (
 	"cmp"
 	"context"
+	"reflect"
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/safedelete/safedelete/errclass/cloud"
 	"github.com/safedelete/safedelete/finalize/internal/annotation"
 	"github.com/safedelete/safedelete/finalize/internal/blocker"
 	"github.com/safedelete/safedelete/finalize/internal/engine"
 	"github.com/safedelete/safedelete/finalize/internal/plan"
 	"github.com/safedelete/safedelete/finalize/internal/records"
 	"github.com/safedelete/safedelete/internal/clock"
+	"github.com/safedelete/safedelete/internal/errtree"
 	"github.com/safedelete/safedelete/retry"
 )
 
@@ -47,13 +50,13 @@ type lookup[R any] struct {
 	others, doubtful []Description
 	// notFound is the cloud's last such answer, if it has given one.
 	notFound error
-	// tooEarly is set if finding nothing proves nothing.
-	tooEarly blocker.List
+	// These are set if finding nothing is not enough for another create, and for the release.
+	tooEarly, tooEarlyToRelease blocker.List
 }
 
 // look goes by the ID, if there is one, and then without it: an SDK's retry may have made a second resource.
 func (s *subject[R]) look(ctx context.Context) (lookup[R], error) {
-	result := lookup[R]{tooEarly: s.windows.Check(clock.Now(ctx), s.stored)}
+	result := lookup[R]{tooEarly: s.windows.Check(clock.Now(ctx), s.stored), tooEarlyToRelease: s.windows.CheckRelease(clock.Now(ctx), s.stored)}
 	call := s.call()
 	err := s.findInto(ctx, call, &result)
 	if err == nil && result.ours == nil && call.Entry.ID != "" {
@@ -73,6 +76,9 @@ func (s *subject[R]) findInto(ctx context.Context, call Call, result *lookup[R])
 		return err
 	}
 	for _, resource := range resources {
+		if value := reflect.ValueOf(resource); value.Kind() == reflect.Pointer && value.IsNil() { // As hcloud's getters say "missing".
+			continue
+		}
 		one := found[R]{Description: s.spec.Describe(resource), resource: resource}
 		judged := ownerOf(one.Description, s.stored, s.record, s.spec.Untagged)
 		asksAdopt := judged == nobodyKnown && s.spec.Adopt != nil
@@ -106,7 +112,8 @@ func (s *subject[R]) awaitOperation(ctx context.Context) (failure, err error) {
 		return nil, invalid("the record has an operation, and the resource has no Await")
 	}
 	isOver, err := s.spec.Await(ctx, s.call())
-	isForgotten := !isOver && plan.IsCloudNotFound(s.engine.Settings.Policy.Classifier, err)
+	classifier := s.engine.Settings.Policy.Classifier
+	isForgotten := !isOver && (plan.IsCloudNotFound(classifier, err) || classifier.IsNotFound(cloud.GoneIf(cloud.All, err, cloud.OperationPoll, "NoSuchChange")) && !errtree.FromKubernetes(err))
 	switch {
 	case isForgotten:
 		err = nil

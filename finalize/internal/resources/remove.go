@@ -111,8 +111,8 @@ func (r *removal[R]) observe(ctx context.Context) (plan.Presence, error) {
 		return plan.Deleting, nil
 	case shown.doubtful != nil:
 		return plan.Present, r.ownerUnknown(shown.doubtful[0])
-	case shown.tooEarly != nil && shown.ours == nil:
-		return plan.Present, shown.tooEarly.ErrWithMessage()
+	case shown.tooEarlyToRelease != nil && shown.ours == nil:
+		return plan.Present, shown.tooEarlyToRelease.ErrWithMessage()
 	}
 	return plan.Absent, nil
 }

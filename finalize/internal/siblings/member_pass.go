@@ -15,6 +15,7 @@ import (
 	"github.com/safedelete/safedelete/finalize/internal/link"
 	"github.com/safedelete/safedelete/internal/clock"
 	"github.com/safedelete/safedelete/internal/object"
+	"github.com/safedelete/safedelete/internal/requeue"
 	"github.com/safedelete/safedelete/internal/waiting"
 )
 
@@ -29,8 +30,11 @@ func (g *Group) ReconcileMember(ctx context.Context, member client.Object, provi
 		}
 		g.Members.Conditions.SetNotPaused(member)
 		result, err := provision(parent)
-		if err != nil {
-			return engine.Result{Blockers: g.Members.BlockedBy(blocker.ReasonStepFailed, "provisioning", err)}
+		switch {
+		case requeue.IsTerminal(err):
+			return engine.Result{RequestedErr: err}
+		case err != nil:
+			return engine.Result{Requested: result, Blockers: g.Members.BlockedBy(blocker.ReasonStepFailed, "provisioning", err)}
 		}
 		return engine.Result{Requested: result}
 	})

@@ -140,6 +140,10 @@ func (c *Client) Start(ctx context.Context, spec Spec, how How) (item Item, oper
 			operation = r.ID
 			return "an operation for " + r.ID, nil
 		}
+		if takes <= 0 && made != nil && !how.Idempotent && s.Has(trait.RefusedRetries) && s.Chance("refuses "+spec.Name, 0.4) && s.Use(trait.RefusedRetries) {
+			s.Note("cloud: the SDK's first try makes " + r.String())
+			return "", &Error{Code: Taken}
+		}
 		item = Item{Spec: r.Spec, ID: r.ID}
 		if takes <= 0 || made == nil && isShared(spec) {
 			return r.ID, nil
@@ -194,6 +198,8 @@ func (c *Client) Delete(ctx context.Context, id string, asked time.Time) error {
 		switch {
 		case c.cloud.strikes(trait.Denied, id):
 			return "", &Error{Code: Denied}
+		case c.cloud.strikes(trait.MissingParameter, id):
+			return "", &Error{Code: NoParameter}
 		case len(found) == 0 || !found[0].ExistsAt(time.Now()):
 			return "", &Error{Code: NotFound}
 		case c.cloud.isInUse(found[0]):
@@ -224,12 +230,13 @@ func (c *Client) call(ctx context.Context, text string, serve func() (string, er
 	if err == nil {
 		answer, err = serve()
 	}
-	if err == nil && c.cloud.strikes(trait.LostReplies, text) {
+	switch {
+	case err != nil:
+		s.Note("cloud: " + text + ": " + err.Error())
+	case c.cloud.strikes(trait.LostReplies, text):
 		s.Note("cloud: " + text + ": " + answer + ", but the reply is lost")
 		err = &Error{Code: Unavailable}
-	} else if err != nil {
-		s.Note("cloud: " + text + ": " + err.Error())
-	} else {
+	default:
 		s.Note("cloud: " + text + ": " + answer)
 	}
 	if ended := s.Pass(ctx, latency); ended != nil {

@@ -10,6 +10,10 @@ const (
 	Denied      = "AccessDenied"
 	Internal    = "InternalError"
 	Unavailable = "ServiceUnavailable"
+	// Taken answers a retry that has run into its own first try.
+	Taken = "RangeTaken"
+	// NoParameter answers a read that a delete needs first.
+	NoParameter = "ParameterNotFound"
 	// Strange is one that the provider has no rule for.
 	Strange = "Strange"
 )

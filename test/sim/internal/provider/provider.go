@@ -36,8 +36,9 @@ var classifier = errclass.New(errclass.Type(func(e *cloud.Error) errclass.Verdic
 	classes := map[string]errclass.Class{
 		cloud.NotFound: errclass.NotFound, cloud.InUse: errclass.InUse, cloud.Throttled: errclass.Throttled,
 		cloud.Denied: errclass.Denied, cloud.Internal: errclass.Transient, cloud.Unavailable: errclass.Transient,
+		cloud.Taken: errclass.Invalid, cloud.NoParameter: errclass.NotFound,
 	}
-	return errclass.Verdict{Class: classes[e.Code], Code: e.Code, RetryAfter: e.RetryAfter}
+	return errclass.Verdict{Class: classes[e.Code], Code: e.Code, RetryAfter: e.RetryAfter, Read: e.Code == cloud.NoParameter}
 }))
 
 // Program starts the controllers of one process. It needs the stage's lock.

@@ -81,6 +81,7 @@ var rules = []rule{
 	fault(FailedDeletes, 0.2).with(SlowDeletes),
 	fault(SlowCreates, 0.08),
 	fault(RetriedCreates, 0.05).without(CreatesByHand, Idempotent, Untagged),
+	fault(RefusedRetries, 0.05).without(CreatesByHand, Idempotent, Untagged),
 	fault(LostReplies, 0.1),
 	fault(LaggingReads, 0.12),
 	fault(Dependencies, 0.3),
@@ -92,6 +93,7 @@ var rules = []rule{
 	fault(Throttling, 0.08),
 	fault(Errors, 0.2),
 	fault(Denied, 0.06),
+	fault(MissingParameter, 0.05),
 	fault(Hangs, 0.08),
 
 	fault(Restart, 0.2),

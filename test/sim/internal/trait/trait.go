@@ -71,22 +71,24 @@ const (
 
 // The cloud.
 const (
-	SlowDeletes    Trait = "slow-deletes"
-	FailedDeletes  Trait = "failed-deletes" // A delete is accepted, and later undone.
-	SlowCreates    Trait = "slow-creates"
-	RetriedCreates Trait = "retried-creates" // The SDK sends a create twice.
-	LostReplies    Trait = "lost-replies"
-	LaggingReads   Trait = "lagging-reads"
-	Dependencies   Trait = "dependencies"
-	Attachment     Trait = "attachment" // Something of a stranger's keeps a resource in use.
-	ComesBack      Trait = "comes-back"
-	Strangers      Trait = "strangers"    // Their resources have our names.
-	StrangersID    Trait = "strangers-id" // The spec names one of them.
-	RateLimit      Trait = "rate-limit"
-	Throttling     Trait = "throttling"
-	Errors         Trait = "errors"
-	Denied         Trait = "denied"
-	Hangs          Trait = "hangs"
+	SlowDeletes      Trait = "slow-deletes"
+	FailedDeletes    Trait = "failed-deletes" // A delete is accepted, and later undone.
+	SlowCreates      Trait = "slow-creates"
+	RetriedCreates   Trait = "retried-creates" // The SDK sends a create twice.
+	RefusedRetries   Trait = "refused-retries" // Its first try works, and the second is refused.
+	LostReplies      Trait = "lost-replies"
+	LaggingReads     Trait = "lagging-reads"
+	Dependencies     Trait = "dependencies"
+	Attachment       Trait = "attachment" // Something of a stranger's keeps a resource in use.
+	ComesBack        Trait = "comes-back"
+	Strangers        Trait = "strangers"    // Their resources have our names.
+	StrangersID      Trait = "strangers-id" // The spec names one of them.
+	RateLimit        Trait = "rate-limit"
+	Throttling       Trait = "throttling"
+	Errors           Trait = "errors"
+	Denied           Trait = "denied"
+	MissingParameter Trait = "missing-parameter" // A delete fails at a read, with a not-found.
+	Hangs            Trait = "hangs"
 )
 
 // The world.

@@ -34,6 +34,14 @@ func (w *world) denyDeletes() {
 	w.episodeOrObstacle(label, oracle.Obstacle{Words: []string{cloud.Denied}}, func() { delete(w.cloud.Odds, trait.Denied) })
 }
 
+func (w *world) removeParameter() {
+	const label = "the lack of a parameter"
+	w.awaitMoment(label)
+	w.Note("a parameter that each delete reads goes missing")
+	w.cloud.Odds[trait.MissingParameter] = 1
+	w.episodeOrObstacle(label, oracle.Obstacle{Words: []string{cloud.NoParameter}}, func() { delete(w.cloud.Odds, trait.MissingParameter) })
+}
+
 func (w *world) attach() {
 	const label = "the attachment"
 	m := w.pick(label, "Machine")

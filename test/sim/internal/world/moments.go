@@ -23,6 +23,7 @@ func (w *world) startFaults() {
 		{trait.Throttling, w.cloudFault(trait.Throttling)},
 		{trait.Hangs, w.cloudFault(trait.Hangs)},
 		{trait.Denied, w.denyDeletes},
+		{trait.MissingParameter, w.removeParameter},
 		{trait.Attachment, w.attach},
 		{trait.ComesBack, w.bringBack},
 		{trait.Restart, w.restart},
