@@ -102,11 +102,20 @@ func startShare(t *testing.T, first, count uint64, file string, report *sim.Repo
 	return json.Unmarshal(data, report)
 }
 
+// hangsAfter leaves time to shrink a failure. A lifecycle takes milliseconds.
+const hangsAfter = 2 * time.Minute
+
 func runShare(t *testing.T) {
 	report := sim.NewReport()
 	defer func() { t.Log("the last seed was", *seed+uint64(report.Lifecycles)) }() // For a panic.
 	for i := range *lifecycles {
+		// A loop that never waits stops virtual time, so no rule of the oracle would end it.
+		watchdog := time.AfterFunc(hangsAfter, func() {
+			debug.SetTraceback("all")
+			panic(fmt.Sprint("the lifecycle does not end: make sim SEED=", *seed+i))
+		})
 		report.Run(t, *seed+i)
+		watchdog.Stop()
 	}
 	data, err := json.Marshal(report)
 	testenv.Must(t, err)

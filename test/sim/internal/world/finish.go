@@ -38,10 +38,13 @@ func (w *world) finish() {
 
 // settleAndClearTheWay returns when no deletion is held by anything but the objects that stay.
 func (w *world) settleAndClearTheWay() {
-	for {
+	for began := time.Now(); ; {
 		obstacles := w.settle()
 		if len(obstacles) == 0 {
 			return
+		}
+		if time.Since(began) > 6*patience { // The ways out lead nowhere.
+			w.oracle.CheckSettled(nil)
 		}
 		w.obstacles = nil
 		for _, o := range obstacles {
@@ -97,6 +100,10 @@ func (w *world) sideEffects() []obstacle {
 		obstacles = append(obstacles, obstacle{Obstacle: oracle.Obstacle{Words: []string{words}}, label: label, remove: func() {
 			for _, obj := range w.oracle.Saying(w.site.Server, words) {
 				w.annotate(obj, oracle.PolicyKey, policy)
+			}
+			commandNamesParent := len(w.oracle.Saying(w.site.Server, parentKey.Name+": the Cluster has "+words)) > 0
+			if parent := w.site.Get(parentKey); parent != nil && commandNamesParent {
+				w.annotate(parent, oracle.PolicyKey, policy)
 			}
 		}})
 	}
