@@ -31,6 +31,14 @@ func (r *run) deleteOne(label string) {
 	r.deleteByUser(obj)
 }
 
+func (r *run) edit(label string) {
+	obj := r.objectLabelled(label)
+	id := r.setup.identify(obj)
+	r.actors.edited = append(r.actors.edited, id)
+	r.addToTimeline("the user edits %s", id)
+	r.patchObject(obj, r.setup.edits[id])
+}
+
 func (r *run) deleteGiven(label string) {
 	r.actors.givenDeleted = true
 	r.deleteByUser(r.objectLabelled(label))

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"golang.org/x/time/rate"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/safedelete/safedelete/internal/object"
 )
@@ -23,6 +24,12 @@ type actors struct {
 	replaced bool
 	// spared is what the cloud must keep, since only one of the Objects has been deleted.
 	spared *spared
+
+	// mustStay is all that the cloud had before a DeleteCRD or a Copy.
+	mustStay    []string
+	uninstalled schema.GroupKind
+	copies      []identity // Those of the Objects, until they are deleted.
+	edited      []identity
 
 	pausedBy  Fault    // Pause, PauseCluster, PauseOne or noFault.
 	pausedOne identity // For PauseOne.
@@ -50,7 +57,7 @@ func (r *run) canStart(in injection) bool {
 		return !a.moveStarted() && !a.replaced && r.process.lastWrite > 0
 	case in.fault.strikesTheCall() || in.fault == Interleave:
 		return true
-	case a.moveStarted() || a.replaced || len(r.remainingObjects()) == 0 && len(r.awaitedObjects()) == 0:
+	case a.moveStarted() || a.replaced || a.isMistake() || len(r.remainingObjects()) == 0 && len(r.awaitedObjects()) == 0:
 		return false
 	case in.fault == Vanish:
 		return r.system.vanish != nil && r.resourceAt(in.target) != ""
@@ -76,6 +83,8 @@ func (r *run) canStart(in injection) bool {
 		return a.pausedBy != PauseCluster && len(r.clusters()) > 0
 	case StatusChurn:
 		return !a.churning && len(r.objectsToChurn()) > 0
+	case Copy:
+		return r.mayBeginMistake() && !slices.ContainsFunc(r.objectIDs, func(id identity) bool { return id.key.Namespace == "" })
 	case Throttle:
 		return a.quota == nil
 	default:
@@ -97,6 +106,11 @@ func (r *run) canTarget(fault Fault, label string) bool {
 		return object.Deleting(obj) && r.hasControllersFinalizer(obj)
 	case Replace:
 		return !a.anyDeleted && !a.pauseStarted() && !a.interfering && r.setup.originals[id] != nil && r.hasControllersFinalizer(obj)
+	case Edit:
+		return r.setup.edits[id] != nil && !a.anyDeleted && !slices.Contains(a.edited, id)
+	case DeleteCRD:
+		i := slices.IndexFunc(r.objectIDs, func(first identity) bool { return first.kind == id.kind })
+		return r.mayBeginMistake() && hasCRD(id.kind) && i >= 0 && r.objectIDs[i] == id
 	case DeleteOne:
 		return !a.anyDeleted && len(r.setup.objects) > 1 && slices.Contains(r.setup.objectIDs, id)
 	default:
@@ -139,6 +153,12 @@ func (r *run) startActor(in injection) {
 		r.startThrottling()
 	case Interleave:
 		r.interleave()
+	case Edit:
+		r.edit(in.target)
+	case DeleteCRD:
+		r.deleteCRD(in.target)
+	case Copy:
+		r.restoreCopy()
 	}
 }
 
@@ -150,6 +170,10 @@ func (r *run) advanceActors() bool {
 		return false
 	case r.actors.moveStarted():
 		r.advanceMove()
+	case r.actors.copies != nil:
+		r.deleteCopies()
+	case r.actors.isMistake():
+		return false
 	case !r.actors.deleted:
 		r.deleteAsUser()
 	case r.actors.pauseStarted():

@@ -1,20 +1,22 @@
 package deletetest
 
 import (
+	"context"
+
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
 // readCache calls read with the cached objects of a kind. Like an informer, the
 // cache may lag but never goes back, and sends the events that a reader has missed.
-func (r *run) readCache(c call, read func([]client.Object) error) error {
-	return r.intercept(c, func(fault Fault) error {
+func (r *run) readCache(ctx context.Context, c call, read func([]client.Object) error) error {
+	return r.intercept(ctx, c, func(fault Fault) error {
 		p := r.process
 		if position, frozen := p.frozenAt[c.kind]; frozen {
 			return read(r.history.objectsAt(c.kind, position))
 		}
 		position := r.cachePosition(c.kind, fault)
-		if p.pass != nil {
+		if p.pass != nil && !isOfASource(ctx) {
 			p.readUpTo[c.kind] = max(p.readUpTo[c.kind], position)
 			if position < len(r.history.changes) {
 				p.pass.readStale = true

@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/safedelete/safedelete/deletetest/internal/cause"
 )
@@ -22,10 +23,12 @@ const (
 // call describes an API or cloud call.
 type call struct {
 	place place
-	name  string
-	// verb and kind are those of a call to the server or the cache.
+	// name is that of a Replay. shown is for the timeline, and has the namespace too.
+	name, shown string
+	// verb, kind and key are those of a call to the server or the cache.
 	verb    string
 	kind    schema.GroupVersionKind
+	key     client.ObjectKey
 	writes  bool
 	deletes bool // It is a Hook.Delete.
 	// canFail is false for a read that a manager would answer from memory.
@@ -34,9 +37,19 @@ type call struct {
 	afterCall func()
 }
 
-// apiCall describes a call about a kind, or with a name about one object.
-func apiCall(to place, verb string, kind schema.GroupVersionKind, name string) call {
-	return call{place: to, name: strings.TrimSpace(verb + " " + kind.Kind + " " + name), verb: verb, kind: kind, canFail: true}
+// apiCall describes a call about a kind, or with a key about one object.
+func apiCall(to place, verb string, kind schema.GroupVersionKind, key client.ObjectKey, suffix string) call {
+	describe := func(name string) string {
+		return strings.Join(strings.Fields(verb+" "+kind.Kind+" "+name+" "+suffix), " ")
+	}
+	return call{place: to, name: describe(key.Name), shown: describe(keyText(key)), verb: verb, kind: kind, key: key, canFail: true}
+}
+
+func keyText(key client.ObjectKey) string {
+	if key.Namespace == "" {
+		return key.Name
+	}
+	return key.String()
 }
 
 const cloudPrefix = "cloud: "
@@ -47,7 +60,7 @@ func callName(callID string) string { return callID[:strings.LastIndex(callID, "
 func cloudCall(name string, writes, deletes bool) call {
 	// A semicolon separates the faults of a Replay.
 	name = strings.ReplaceAll(strings.TrimSpace(cloudPrefix+name), ";", ",")
-	return call{place: toCloud, name: name, writes: writes, deletes: deletes, canFail: true}
+	return call{place: toCloud, name: name, shown: name, writes: writes, deletes: deletes, canFail: true}
 }
 
 // subject names the call in a cause, whichever object or ID it was for.
@@ -55,7 +68,7 @@ func (c call) subject() string {
 	if c.place == toCloud {
 		return cause.WithoutIDs(c.name)
 	}
-	return c.verb + " " + c.kind.Kind
+	return strings.TrimSpace(c.verb + " " + c.kind.Kind)
 }
 
 // failure is what the call returns when a fault makes it fail.

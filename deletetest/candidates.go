@@ -34,7 +34,7 @@ func (r *run) collectCandidates(faults []Fault, callID string, c call) {
 // isPlaceFor leaves out the places where a fault does nothing, or the same as at the next call.
 func (r *run) isPlaceFor(fault Fault, c call, startsPass bool) bool {
 	if c.place == atRest {
-		return fault.hasTarget() || fault == ArriveLate || fault == DeleteNamespace || fault == StatusChurn || fault == Throttle
+		return fault.hasTarget() || fault == ArriveLate || fault == Copy || fault == DeleteNamespace || fault == StatusChurn || fault == Throttle
 	}
 	// A cloud call cannot tell what others have done to objects. Another worker can.
 	seesObjects := c.place != toCloud || startsPass
@@ -55,7 +55,7 @@ func (r *run) isPlaceFor(fault Fault, c call, startsPass bool) bool {
 		return seesObjects || c.deletes
 	case Vanish:
 		return c.deletes
-	case DeleteOne:
+	case DeleteOne, DeleteCRD, Copy:
 		return false
 	case StatusChurn, Throttle: // They last, so one start covers provisioning.
 		return r.calls == 1

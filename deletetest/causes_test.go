@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -122,12 +123,76 @@ func (o *output) Error(args ...any)               { fmt.Fprintln(&o.failures, ar
 func (o *output) Logf(format string, args ...any) { fmt.Fprintf(&o.logs, format+"\n", args...) }
 
 func TestRunSaysWhatItLetPassAndLeftOut(t *testing.T) {
-	cfg := skipping(byHand(noRequeue(forgetsItsDisk)), deletetest.Pause, deletetest.Move, deletetest.StatusChurn)
-	cfg.AllFaults, cfg.Accept = true, []string{"leak: disk", "a bug that has been fixed"}
+	cfg := skipping(byHand(noRequeue(forgetsItsDisk)), deletetest.Pause, deletetest.Move)
+	cfg.Accept = []string{"leak: disk", "a bug that has been fixed"}
 	out := &output{TB: t}
 	deletetest.Run(out, cfg)
 	testenv.Contains(t, "the failures", out.failures.String(), `add to Accept: "leak: w; after failed cloud: delete server in the deletion"`)
 	testenv.Equal(t, "an accepted cause fails", false, strings.Contains(out.failures.String(), `"leak: disk"`))
 	testenv.Contains(t, "the log", out.logs.String(),
-		`accepted "leak: disk"`, "1 of the causes in Accept did not occur", "no place for the faults [vanish arrive-late delete-one delete-given interleave]")
+		`accepted "leak: disk"`, `did not occur: ["a bug that has been fixed"]`, "no place for the faults [vanish arrive-late edit]")
+}
+
+func TestAFailureBeginsWithATableOfMistakes(t *testing.T) {
+	cfg := alsoTrying(byHand(noRequeue(protectsOnlyWhenItCreates)), deletetest.DeleteCRD)
+	cfg.Skip = append(cfg.Skip, deletetest.Interfere)
+	out := &output{TB: t}
+	deletetest.Run(out, cfg)
+	testenv.Equal(t, "the first lines", []string{
+		"deletetest has found these, the most harmful first:",
+		"PROBLEM                           WITH  AFTER",
+		"deleted too much in an uninstall  w     delete-crd Widget",
+		"leak with no finalizer            w     failed update Widget; delete",
+	}, strings.Split(out.failures.String(), "\n")[:4])
+	testenv.Contains(t, "the timeline", out.failures.String(), "reconcile Widget kit/w", "update Widget kit/w")
+}
+
+func TestAnAcceptListOutlivesOtherChanges(t *testing.T) {
+	// It forgets its server if the delete fails, and its disk if that one does.
+	careless := func(fixed bool) config {
+		return byHand(noRequeue(func(ctx context.Context, p widgetPass) error {
+			if !p.deleting() {
+				if err := p.protect(ctx); err != nil {
+					return err
+				}
+				return errors.Join(p.cloud.PutServer("w"), p.cloud.PutServer("disk"))
+			}
+			if err := p.cloud.DeleteServer("w"); err != nil && !fixed {
+				return p.release(ctx)
+			} else if err != nil {
+				return err
+			}
+			_ = p.cloud.DeleteServer("disk")
+			return p.release(ctx)
+		}))
+	}
+	t.Run("when one of its mistakes is fixed", func(t *testing.T) {
+		cfg := careless(true)
+		cfg.Accept = causes(explore(t, careless(false)).Violations)
+		report := explore(t, cfg)
+		testenv.Equal(t, "violations, and accepted ones", []int{0, 1}, []int{len(report.Violations), len(report.Accepted)})
+	})
+	t.Run("when the seed changes", func(t *testing.T) {
+		// It gives up on its server at the second failure of any call.
+		failedBefore := map[*fakeCloud]bool{}
+		cfg := byHand(noRequeue(func(ctx context.Context, p widgetPass) error {
+			for _, name := range []string{"a", "b", "c", "d"} {
+				if err := p.cloud.hook.Call(name, func() error { return nil }); err != nil && !failedBefore[p.cloud] {
+					failedBefore[p.cloud] = true
+					return err
+				} else if err != nil && ctx.Err() == nil && p.deleting() {
+					return p.release(ctx)
+				}
+			}
+			return keepServer(ctx, p)
+		}))
+		cfg.Combinations = 150
+		accept := causes(explore(t, cfg).Violations)
+		for seed := range uint64(3) {
+			cfg.Seed, cfg.Accept = seed+1, accept
+			report := explore(t, cfg)
+			testenv.Equal(t, "violations", nil, causes(report.Violations))
+			testenv.Equal(t, "the seed shows other causes", true, len(report.Accepted) > 0 && !slices.Equal(accept, causes(report.Accepted)))
+		}
+	})
 }

@@ -42,9 +42,14 @@ func (r *run) reportViolation(s symptom, format string, args ...any) {
 
 // cloudResources lists what the run has put in the cloud, sorted.
 func (r *run) cloudResources() []string {
-	all := slices.Sorted(slices.Values(r.system.inventory()))
-	for _, old := range r.baseline {
-		if i := slices.Index(all, old); i >= 0 {
+	return without(slices.Sorted(slices.Values(r.system.inventory())), r.baseline)
+}
+
+// without takes one entry out of all for each of some.
+func without(all, some []string) []string {
+	all = slices.Clone(all)
+	for _, entry := range some {
+		if i := slices.Index(all, entry); i >= 0 {
 			all = slices.Delete(all, i, i+1)
 		}
 	}
@@ -53,8 +58,16 @@ func (r *run) cloudResources() []string {
 
 // checkLeak is called the moment the last object goes, and at the end.
 func (r *run) checkLeak() {
-	left := r.cloudResources()
-	if len(left) == 0 || r.hasEnded() || r.actors.moveStarted() || r.actors.forced {
+	if r.hasEnded() || r.isProbe || r.actors.moveStarted() || r.actors.forced || r.actors.isMistake() {
+		return
+	}
+	if lost := without(r.baseline, r.system.inventory()); len(lost) > 0 {
+		r.reportViolation(symptom{problem: DeletedTooMuch, manner: "of what was there before", subjects: cause.Excess(lost, nil)},
+			"the cloud has lost %q, which it had before the controller started", lost)
+		return
+	}
+	left := cause.Subtract(r.cloudResources(), r.references.ofGiven)
+	if len(left) == 0 {
 		return
 	}
 	leak := symptom{problem: Leak, subjects: cause.Excess(left, nil)}
@@ -67,16 +80,14 @@ func (r *run) checkLeak() {
 	}
 }
 
-// checkDuplicates is called after each pass, with the cloud's resources.
-func (r *run) checkDuplicates(all []string) {
-	if len(all) > len(r.peak) {
-		r.peak = all
-	}
+// checkDuplicates is called once the controllers have settled. Before, a resource may be on its way to replacing another.
+func (r *run) checkDuplicates() {
+	all := r.cloudResources()
 	distinct := slices.Compact(slices.Clone(all))
 	cleanPeak := r.references.peak
 	var twice sets.Set[string]
-	switch {
-	case r.actors.forced: // What was left behind may be made again.
+	switch a := &r.actors; {
+	case a.forced, a.isMistake(), a.pauseStarted(), a.moveStarted(), a.deleted && a.interfering: // More may be made, or none removed.
 		return
 	case len(distinct) < len(all):
 		twice = cause.Excess(all, distinct)
@@ -98,6 +109,7 @@ func (r *run) checkForeignFinalizerKept(id identity, before, after client.Object
 // checkCloudCall is called after each call that reaches the cloud.
 func (r *run) checkCloudCall(c call) {
 	r.checkSpared()
+	r.checkNothingIsLost()
 	if c.deletes {
 		r.cloudDeletes++
 		r.checkCloudDelete(c.name)

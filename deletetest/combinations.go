@@ -4,12 +4,13 @@ import (
 	"context"
 	"math/rand/v2"
 	"slices"
+	"strings"
 )
 
 // runPairs runs the combinations of two faults that are too telling to leave to chance.
 func (e *explorer) runPairs(ctx context.Context) error {
 	for _, base := range slices.Clone(e.played) {
-		for _, second := range base.tellingSeconds() {
+		for _, second := range slices.Concat(base.tellingSeconds(), base.failuresOfFallbacks(e.clean)) {
 			if err := e.runSchedule(ctx, base.schedule.with(second.injection)); err != nil {
 				return err
 			}
@@ -23,7 +24,7 @@ func (p playedRun) tellingSeconds() []candidate {
 	first := p.schedule[0]
 	interleaves := func(c candidate) bool { return c.fault == Interleave && c.call == first.call }
 	switch first.fault {
-	case Fail, LoseReply, CrashBefore, CrashAfter, StaleRestart: // The user deletes before the retry.
+	case Fail, LoseReply, CrashBefore, CrashAfter, StaleRestart, Edit: // The user deletes before the next pass.
 		return p.firstCandidates(1, func(c candidate) bool { return c.fault == DeleteEarly && c.startsPass })
 	case DeleteEarly: // The cache has yet to show what was saved, or another worker sees the deletion first.
 		return append(p.firstCandidates(2, func(c candidate) bool { return c.fault == Stale }), p.firstCandidates(1, interleaves)...)
@@ -34,6 +35,16 @@ func (p playedRun) tellingSeconds() []candidate {
 	default:
 		return nil
 	}
+}
+
+// failuresOfFallbacks are at the cloud calls that only the run's failure has led to, which no single fault reaches.
+func (p playedRun) failuresOfFallbacks(clean runResult) []candidate {
+	if p.schedule[0].fault != Fail {
+		return nil
+	}
+	return p.firstCandidates(2, func(c candidate) bool {
+		return c.fault == Fail && strings.HasPrefix(c.call, cloudPrefix) && clean.callCounts[callName(c.call)] == 0
+	})
 }
 
 func (p playedRun) firstCandidates(n int, match func(candidate) bool) (found []candidate) {

@@ -12,6 +12,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/client/apiutil"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 	"sigs.k8s.io/controller-runtime/pkg/source"
@@ -20,39 +21,52 @@ import (
 )
 
 // Config describes a controller under test, whose fake cloud has type C.
-// Scheme, Objects, NewCloud, Inventory and Controllers are required.
+// Scheme, Objects, NewCloud, Inventory, and either Setup or Controllers are required.
 type Config[C any] struct {
 	// Scheme has every kind that the controller uses.
 	Scheme *runtime.Scheme
 	// Objects are created and, later, deleted. Once they are all gone, the
-	// cloud must be as NewCloud left it.
+	// cloud must be as NewCloud left it, but for what belongs to the Given.
 	Objects []client.Object
 	// Given are created and left: Secrets, the Cluster, and so on. Owner
 	// references among Given and Objects get their UIDs filled in, and the
 	// garbage collector follows them.
 	Given []client.Object
+	// ClusterAPI adds a Cluster and Machines to the Given.
+	ClusterAPI ClusterAPI
 	// NewCloud makes the fake cloud for one run. Its calls go through the hook.
+	// Put a resource of each sort in it, to see that the controller leaves a stranger's alone.
 	NewCloud func(*Hook) C
 	// Inventory lists what exists in the cloud, an entry for each resource.
 	// Two equal entries count as one resource created twice.
 	Inventory func(C) []string
-	// Controllers builds the reconcilers. It is called again after each crash.
+	// Setup gives the controllers to a manager, as main does, by their SetupWithManager. It is
+	// called again after each crash. Runnables that are no controllers are not started.
+	Setup func(mgr manager.Manager, cloud C) error
+	// Controllers takes the place of Setup for reconcilers that have no such method.
 	Controllers func(Env, C) ([]Controller, error)
 
-	// AllFaults adds the faults of real clusters that are off by default, from
-	// [Vanish] to [Interleave].
-	AllFaults bool
 	// Vanish takes out of the cloud the resource with an entry of Inventory,
 	// and must not call the hook. Without it, that fault is not tried.
 	Vanish func(cloud C, entry string)
 	// Late are the objects that [ArriveLate] creates, such as one more member.
 	// They join Objects, unless one of those owns them.
 	Late []client.Object
-	// Accept lists known problems, each by its [Violation.Cause]. They do not fail the test.
+	// Edited are other versions of the Objects or the Given, which [Edit] changes them into.
+	// Give one with a spec that drops or renames a resource.
+	Edited []client.Object
+	// HTTPFailure and HTTPThrottle are what [Hook.Handler] answers to a call that is made to fail, and
+	// to one that is throttled. Default: a 503 and a 429, in plain text.
+	HTTPFailure, HTTPThrottle HTTPReply
+
+	// Accept lists known problems, each by its [Violation.Cause]. They do not fail the test,
+	// and nor does a part of one, or the same with further faults.
 	Accept []string
-	// Skip lists faults that the controller need not survive, such as Pause
-	// and Move outside Cluster API.
+	// Skip lists faults that the controller need not survive.
 	Skip []Fault
+	// Also lists faults that are off by default: [DeleteGiven], [StaleMove] and, if the
+	// Scheme has no Cluster of Cluster API, the pauses and the move.
+	Also []Fault
 	// Combinations is how many random runs with several faults follow the
 	// sweeps of single faults and of pairs. Default: 200. A negative number
 	// means none, and no pairs.
@@ -113,12 +127,16 @@ func (c Config[C]) validate() error {
 		return errors.New("Scheme is required")
 	case len(c.Objects) == 0:
 		return errors.New("Objects is required")
-	case c.NewCloud == nil, c.Inventory == nil, c.Controllers == nil:
-		return errors.New("NewCloud, Inventory and Controllers are required")
+	case c.NewCloud == nil, c.Inventory == nil:
+		return errors.New("NewCloud and Inventory are required")
+	case (c.Setup == nil) == (c.Controllers == nil):
+		return errors.New("set either Setup or Controllers")
+	case !c.HTTPFailure.isValid(), !c.HTTPThrottle.isValid():
+		return errors.New("the Status of HTTPFailure and HTTPThrottle must be from 200 to 599")
 	case c.PassTimeout < 0:
 		return errors.New("PassTimeout is negative")
 	}
-	for _, obj := range slices.Concat(c.Given, c.Objects, c.Late) {
+	for _, obj := range slices.Concat(c.Given, c.Objects, c.Late, c.Edited, c.ClusterAPI.infrastructure()) {
 		if object.IsNil(obj) || obj.GetName() == "" {
 			return errors.New("an object is nil or has no name")
 		}
@@ -126,9 +144,9 @@ func (c Config[C]) validate() error {
 			return fmt.Errorf("%s is not in the Scheme: %w", obj.GetName(), err)
 		}
 	}
-	for _, fault := range c.Skip {
+	for _, fault := range slices.Concat(c.Skip, c.Also) {
 		if !slices.Contains(allFaults, fault) {
-			return fmt.Errorf("Skip: %q is none of %v", fault, allFaults)
+			return fmt.Errorf("Skip or Also: %q is none of %v", fault, allFaults)
 		}
 	}
 	return nil

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -39,7 +40,8 @@ func (s *setup) owns(owner, obj client.Object) bool { return s.ownerReferenceInd
 // ownerReferenceIndex returns the place of owner among the owner references of obj, or -1.
 func (s *setup) ownerReferenceIndex(owner, obj client.Object) int {
 	for i, ref := range obj.GetOwnerReferences() {
-		if ref.Name == owner.GetName() && ref.Kind == s.kindOf(owner).Kind {
+		isNear := owner.GetNamespace() == "" || owner.GetNamespace() == obj.GetNamespace()
+		if isNear && ref.Name == owner.GetName() && ref.Kind == s.kindOf(owner).Kind {
 			return i
 		}
 	}
@@ -61,7 +63,11 @@ func (r *run) createObject(template client.Object) {
 		r.recordError(fmt.Errorf("creating %s: %w", id, err))
 		return
 	}
-	if status := r.setup.statusPatches[id]; status != nil { // Create drops it.
+	original := id
+	if r.setup.originals[id] == nil { // It is a copy, whose Given are as ready as the original's.
+		original.key.Namespace = strings.TrimSuffix(id.key.Namespace, copySuffix)
+	}
+	if status := r.setup.statusPatches[original]; status != nil { // Create drops it.
 		err := r.backend.Status().Patch(r.ctx, obj, status)
 		r.recordError(err)
 	}

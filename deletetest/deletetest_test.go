@@ -12,6 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/safedelete/safedelete/deletetest"
@@ -36,7 +37,7 @@ func correct(first twist) config {
 	w.OwnerReferences = []metav1.OwnerReference{{APIVersion: "cluster.x-k8s.io/v1beta2", Kind: "Cluster", Name: "c"}}
 	return config{
 		Scheme: testkind.Scheme("v1beta2"), Objects: []client.Object{w}, Given: []client.Object{cluster},
-		NewCloud: newFakeCloud, Inventory: (*fakeCloud).List, Combinations: 30,
+		NewCloud: newFakeCloud, Inventory: (*fakeCloud).List, Combinations: 30, Skip: ofWholeClusters,
 		Controllers: func(env deletetest.Env, cloud *fakeCloud) ([]deletetest.Controller, error) {
 			f, err := finalize.New(finalize.Config[*testkind.Widget]{
 				Name: "example.com/server", Client: env.Client, APIReader: env.APIReader,
@@ -205,20 +206,38 @@ func TestBadConfig(t *testing.T) {
 		<-t.Context().Done()
 		return reconcile.Result{}, nil
 	})
+	edited := func(change func(client.Object)) func(*config) {
+		return func(c *config) {
+			c.Edited = []client.Object{c.Objects[0].DeepCopyObject().(client.Object)}
+			change(c.Edited[0])
+		}
+	}
 	for want, spoil := range map[string]func(*config){
-		"Scheme is required":     func(c *config) { c.Scheme = nil },
-		"not in the Scheme":      func(c *config) { c.Scheme = runtime.NewScheme() },
-		"Objects is required":    func(c *config) { c.Objects = nil },
-		"is nil":                 func(c *config) { c.Given = []client.Object{nil} },
-		"are required":           func(c *config) { c.Inventory = nil },
-		"is none of":             func(c *config) { c.Skip = []deletetest.Fault{"nap"} },
-		"FAULT at CALL":          func(c *config) { c.Replay = "nap at noon" },
-		"never got to":           func(c *config) { c.Replay = "fail at cloud: no such call #1" },
-		"created nothing":        func(c *config) { c.Inventory = func(*fakeCloud) []string { return nil } },
-		"no call of Hook.Delete": func(c *config) { c.NewCloud = func(*deletetest.Hook) *fakeCloud { return newFakeCloud(nil) } },
-		"returned none":          func(c *config) { c.Controllers = returning() },
-		"needs a Reconciler":     func(c *config) { c.Controllers = returning(deletetest.Controller{For: &corev1.ConfigMap{}}) },
+		"set either Setup or Controllers": func(c *config) { c.Setup = nil },
+		"added no controller":             func(c *config) { c.Setup = func(manager.Manager, *fakeCloud) error { return nil } },
+		"must not start the manager": func(c *config) {
+			c.Setup = func(mgr manager.Manager, _ *fakeCloud) error { return mgr.Start(t.Context()) }
+		},
+		"from 200 to 599":            func(c *config) { c.HTTPFailure.Status = 5030 },
+		"the same as its original":   edited(func(client.Object) {}),
+		"is not in Objects or Given": edited(func(obj client.Object) { obj.SetName("other") }),
+		"the Scheme has no Cluster":  func(c *config) { c.ClusterAPI.InfraMachines = c.Objects },
+		"Scheme is required":         func(c *config) { c.Scheme = nil },
+		"not in the Scheme":          func(c *config) { c.Scheme = runtime.NewScheme() },
+		"Objects is required":        func(c *config) { c.Objects = nil },
+		"is nil":                     func(c *config) { c.Given = []client.Object{nil} },
+		"are required":               func(c *config) { c.Inventory = nil },
+		"is none of":                 func(c *config) { c.Skip = []deletetest.Fault{"nap"} },
+		"FAULT at CALL":              func(c *config) { c.Replay = "nap at noon" },
+		"never got to":               func(c *config) { c.Replay = "fail at cloud: no such call #1" },
+		"created nothing":            func(c *config) { c.Inventory = func(*fakeCloud) []string { return nil } },
+		"no call of Hook.Delete":     func(c *config) { c.NewCloud = func(*deletetest.Hook) *fakeCloud { return newFakeCloud(nil) } },
+		"returned none":              func(c *config) { c.Setup, c.Controllers = nil, returning() },
+		"needs a Reconciler": func(c *config) {
+			c.Setup, c.Controllers = nil, returning(deletetest.Controller{For: &corev1.ConfigMap{}})
+		},
 		"did not return": func(c *config) {
+			c.Setup = nil
 			c.PassTimeout, c.Controllers = time.Millisecond, returning(deletetest.Controller{For: &corev1.ConfigMap{}, Reconciler: hangs})
 		},
 	} {

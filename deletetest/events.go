@@ -16,6 +16,7 @@ import (
 // deliverEvents lets the garbage collector act, and turns the changes that the process has yet to hear of into requests.
 func (r *run) deliverEvents() {
 	p := r.process
+	r.actAsClusterAPI()
 	r.collectGarbage(false)
 	for p.laggingPasses == 0 && p.delivered < len(r.history.changes) {
 		c := r.history.changes[p.delivered]
@@ -33,8 +34,11 @@ func (r *run) deliverEvents() {
 func (r *run) enqueueForChange(c change) {
 	for i, controller := range r.process.controllers {
 		var requests []delayedRequest
-		ownKind := Watch{Kind: controller.For, Map: requestForObject, Filter: controller.Filter}
-		for _, watch := range append([]Watch{ownKind}, controller.Watches...) {
+		watches := controller.Watches
+		if controller.For != nil {
+			watches = append([]Watch{{Kind: controller.For, Map: requestForObject, Filter: controller.Filter}}, watches...)
+		}
+		for _, watch := range watches {
 			for _, request := range r.requestsForChange(controller, watch, c) {
 				requests = append(requests, delayedRequest{request: request})
 			}

@@ -9,8 +9,10 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes/scheme"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/safedelete/safedelete/deletetest"
@@ -30,7 +32,9 @@ func (c *fakeCloud) DeleteServer(name string) error {
 	return c.hook.Delete("delete server", func() error { delete(c.servers, name); return nil })
 }
 
-func newFakeCloud(hook *deletetest.Hook) *fakeCloud { return &fakeCloud{hook, map[string]bool{}} }
+func newFakeCloud(hook *deletetest.Hook) *fakeCloud {
+	return &fakeCloud{hook: hook, servers: map[string]bool{}}
+}
 
 func (c *fakeCloud) List() []string { return slices.Collect(maps.Keys(c.servers)) }
 
@@ -49,7 +53,7 @@ func (r hasty) Reconcile(ctx context.Context, req reconcile.Request) (reconcile.
 	if m.DeletionTimestamp != nil {
 		act, edit = r.cloud.DeleteServer, controllerutil.RemoveFinalizer
 	}
-	if err := act(m.Name); err != nil || !edit(m, "example.com/server") {
+	if err := act(req.String()); err != nil || !edit(m, "example.com/server") {
 		return reconcile.Result{}, err
 	}
 	return reconcile.Result{}, r.Update(ctx, m)
@@ -61,10 +65,9 @@ func hastyConfig() deletetest.Config[*fakeCloud] {
 		Objects:   []client.Object{&corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: "web"}}},
 		NewCloud:  newFakeCloud,
 		Inventory: (*fakeCloud).List,
-		Controllers: func(env deletetest.Env, cloud *fakeCloud) ([]deletetest.Controller, error) {
-			return []deletetest.Controller{{For: &corev1.ConfigMap{}, Reconciler: hasty{env.Client, cloud}}}, nil
+		Setup: func(mgr manager.Manager, cloud *fakeCloud) error {
+			return builder.ControllerManagedBy(mgr).For(&corev1.ConfigMap{}).Complete(hasty{mgr.GetClient(), cloud})
 		},
-		Skip: []deletetest.Fault{deletetest.Pause, deletetest.Move},
 	}
 }
 
@@ -78,14 +81,14 @@ func ExampleExplore() {
 		fmt.Println(violation)
 	}
 	// Output:
-	// leak: the objects are gone, and the cloud still has ["web"]
+	// leak: the objects are gone, and the cloud still has ["default/web"]
 	//
-	//   reconcile ConfigMap web, at 0s
-	//     get ConfigMap web  (example_test.go:45)
-	//     cloud: put server  (example_test.go:52)
-	//   the user deletes ConfigMap web
-	//   ConfigMap web is gone
+	//   reconcile ConfigMap default/web, at 0s
+	//     get ConfigMap default/web  (example_test.go:49)
+	//     cloud: put server  (example_test.go:56)
+	//   the user deletes ConfigMap default/web
+	//   ConfigMap default/web is gone
 	//
 	// To repeat just this run, set Replay: "delete at update ConfigMap web #1"
-	// To live with it, add to Accept: "leak with no finalizer: web; after delete"
+	// To live with it, add to Accept: "leak with no finalizer: default/web; after delete"
 }

@@ -11,6 +11,9 @@ import (
 func Run[C any](t testing.TB, cfg Config[C]) {
 	t.Helper()
 	report, err := Explore(t.Context(), cfg)
+	if len(report.Violations) > 0 {
+		t.Error("deletetest has found these, the most harmful first:\n" + report.Summary())
+	}
 	for _, v := range report.Violations {
 		t.Error(v)
 	}
@@ -21,8 +24,8 @@ func Run[C any](t testing.TB, cfg Config[C]) {
 	for _, v := range report.Accepted {
 		t.Logf("deletetest: accepted %q", v.Cause)
 	}
-	if unseen := len(cfg.Accept) - len(report.Accepted); unseen > 0 && cfg.Replay == "" {
-		t.Logf("deletetest: %d of the causes in Accept did not occur", unseen)
+	if len(report.NotSeen) > 0 && cfg.Replay == "" {
+		t.Logf("deletetest: these causes in Accept did not occur: %q", report.NotSeen)
 	}
 	if len(report.NotTried) > 0 {
 		t.Logf("deletetest: this Config has no place for the faults %v", report.NotTried)

@@ -19,15 +19,16 @@ import (
 type explorer struct {
 	setup *setup
 
-	// These are runs without faults.
-	clean    runResult
-	withLate *runResult
-	without  map[identity][]string
+	// known is what holds for every run. clean and grown are runs to compare with, the latter by their schedule.
+	known references
+	clean runResult
+	grown map[string]runResult
 
 	schedules   int
 	tried       sets.Set[string] // By the schedule's text.
 	triedFaults sets.Set[Fault]
 	swept       bool
+	byChance    bool // The random combinations have begun.
 	played      []playedRun
 	findings    findings
 	// until is Config.Until, and hasMatch says that it has accepted a violation.
@@ -44,11 +45,17 @@ type playedRun struct {
 }
 
 func newExplorer(s *setup, until func(Violation) bool) *explorer {
-	return &explorer{setup: s, until: until, without: map[identity][]string{}, tried: sets.New[string](), triedFaults: sets.New[Fault]()}
+	return &explorer{
+		setup: s, until: until, known: references{without: map[identity][]string{}}, grown: map[string]runResult{},
+		tried: sets.New[string](), triedFaults: sets.New[Fault](),
+	}
 }
 
 // explore does the clean run, then one for each single fault, then the pairs and the combinations.
 func (e *explorer) explore(ctx context.Context, combinations int, seed uint64) error {
+	if err := e.probe(ctx); err != nil {
+		return fmt.Errorf("with Replay %q: %w", cleanRun, err)
+	}
 	e.schedules++
 	e.tried.Insert(cleanRun)
 	e.clean = e.play(ctx, nil)
@@ -74,6 +81,7 @@ func (e *explorer) explore(ctx context.Context, combinations int, seed uint64) e
 	if err := e.runPairs(ctx); err != nil {
 		return err
 	}
+	e.byChance = true
 	return e.runRandomCombinations(ctx, combinations, rand.New(rand.NewPCG(seed, 0)))
 }
 
@@ -82,7 +90,7 @@ func (e *explorer) judgeCleanRun() (teachesMore bool, _ error) {
 	provisioned, found := e.clean.provisioning, e.clean.finding
 	unfinished := e.unacceptedFailure(provisioned)
 	switch {
-	case provisioned == nil && e.setup.accepts(found.cause):
+	case provisioned == nil && e.setup.accepts(found):
 		return false, fmt.Errorf("Accept: %q ends every run before the deletion, so nothing can be tested", found.cause)
 	case provisioned == nil:
 		return false, nil // Faults would only show the same problem at greater length.
@@ -108,7 +116,7 @@ func (e *explorer) unacceptedFailure(provisioned *provisioning) *finding {
 			cause:    cause.Cause{Symptom: "provisioning fails", Subjects: sets.New(last.id.kind.Kind)},
 			timeline: provisioned.timeline,
 		}
-		if !e.setup.accepts(f.cause) {
+		if !e.setup.accepts(f) {
 			return f
 		}
 		e.findings.add(f)
@@ -129,7 +137,8 @@ func (e *explorer) runSchedule(ctx context.Context, s schedule) error {
 	if result.err != nil {
 		return fmt.Errorf("with Replay %q: %w", s, result.err)
 	}
-	if len(s) == 1 && result.neverMadeCloudCall(s[0].call) {
+	// Later, a single fault is what is left of several, and its call may come only after the others.
+	if !e.swept && result.neverMadeCloudCall(s[0].call) {
 		return fmt.Errorf("a second run did not make the call %q, so no fault can reach it: the names of cloud calls must be the same from run to run", callName(s[0].call))
 	}
 	failed := result.finding != nil && e.subtractCleanRun(result.finding)
@@ -139,6 +148,7 @@ func (e *explorer) runSchedule(ctx context.Context, s schedule) error {
 	if !failed {
 		return nil
 	}
+	result.finding.byChance = e.byChance
 	e.findings.add(result.finding)
 	for i := range s {
 		if err := e.runSchedule(ctx, s.without(i)); err != nil {
@@ -161,7 +171,7 @@ func (e *explorer) subtractCleanRun(f *finding) bool {
 	clean := e.clean.finding
 	beyond := f.cause.Beyond(clean.cause)
 	for resource := range cause.Excess(f.leaked, clean.leaked).Difference(beyond.Subjects) {
-		beyond.Subjects.Insert("another " + resource)
+		beyond.Subjects.Insert(cause.Another + resource)
 	}
 	if len(beyond.Subjects) == 0 {
 		f.cause = clean.cause
@@ -175,6 +185,9 @@ func (e *explorer) subtractCleanRun(f *finding) bool {
 func (e *explorer) replay(ctx context.Context, text string) error {
 	s, err := parseSchedule(text)
 	if err != nil {
+		return err
+	}
+	if err := e.probe(ctx); err != nil {
 		return err
 	}
 	e.clean = e.play(ctx, nil)
@@ -203,14 +216,20 @@ func (e *explorer) play(ctx context.Context, s schedule) runResult {
 func (e *explorer) report() Report {
 	r := Report{Schedules: e.schedules}
 	for _, f := range e.findings.distinct() {
-		if e.setup.accepts(f.cause) {
+		if e.setup.accepts(f) {
 			r.Accepted = append(r.Accepted, f.violation())
 		} else {
 			r.Violations = append(r.Violations, f.violation())
 		}
 	}
+	slices.SortStableFunc(r.Violations, func(a, b Violation) int { return slices.Index(byHarm, a.Problem) - slices.Index(byHarm, b.Problem) })
+	for _, name := range e.setup.accepted {
+		if !slices.ContainsFunc(e.findings, func(f *finding) bool { return f.isCoveredBy(name) }) {
+			r.NotSeen = append(r.NotSeen, name)
+		}
+	}
 	for _, fault := range e.setup.faults {
-		if e.swept && slices.Contains(optionalFaults, fault) && !e.triedFaults.Has(fault) {
+		if e.swept && fault.needsItsMoment() && !e.triedFaults.Has(fault) {
 			r.NotTried = append(r.NotTried, fault)
 		}
 	}

@@ -86,7 +86,7 @@ func TestAHarnessThatNeverFinishesProvisioningIsRefused(t *testing.T) {
 			}))
 			const cause = "provisioning fails: Widget"
 			_, err := deletetest.Explore(t.Context(), cfg)
-			testenv.ErrorContains(t, err, "never finished provisioning", "Widget w", "the fake has no load balancers", cause)
+			testenv.ErrorContains(t, err, "never finished provisioning", "Widget kit/w", "the fake has no load balancers", cause)
 
 			cfg.Accept = []string{cause}
 			report := explore(t, cfg)

@@ -5,7 +5,7 @@ import "slices"
 // Fault is something that goes wrong at one call.
 type Fault string
 
-// The faults that are tried by default.
+// The faults. All but the last two are tried by default, where the Config has a place for them.
 const (
 	// CrashBefore ends the process before the call, and starts a new one.
 	CrashBefore Fault = "crash-before"
@@ -34,18 +34,11 @@ const (
 	// Move pauses the Cluster, if there is one, and then annotates, deletes and
 	// strips every object, as clusterctl move does.
 	Move Fault = "move"
-)
-
-// The faults that [Config.AllFaults] adds.
-const (
 	// Vanish takes a resource out of the cloud. It needs [Config.Vanish].
 	Vanish Fault = "vanish"
 	// PauseOne puts the paused annotation on one object alone. A pass of that
 	// object that is under way may make one more delete. Skipping Pause skips it too.
 	PauseOne Fault = "pause-one"
-	// StaleMove is Move, seen by a cache that misses the Cluster's pause.
-	// Skipping Move skips it too.
-	StaleMove Fault = "stale-move"
 	// ForceRemove strips the finalizers of one deleting object. Its resources
 	// may leak, but no other object may be left with nothing to wake it.
 	ForceRemove Fault = "force-remove"
@@ -57,8 +50,6 @@ const (
 	ArriveLate Fault = "arrive-late"
 	// DeleteOne deletes one of the Objects before the others, whose resources must stay.
 	DeleteOne Fault = "delete-one"
-	// DeleteGiven deletes one of the Given objects, such as a Secret or an owner.
-	DeleteGiven Fault = "delete-given"
 	// DeleteNamespace deletes every object that has a namespace, and refuses new ones.
 	DeleteNamespace Fault = "delete-namespace"
 	// StatusChurn has another writer change a condition's message during every
@@ -72,31 +63,47 @@ const (
 	StaleRestart Fault = "stale-restart"
 	// Interleave has a second worker run the passes of other objects before the call is made.
 	Interleave Fault = "interleave"
+	// Edit changes an object into its version in [Config.Edited].
+	Edit Fault = "edit"
+	// DeleteCRD deletes the CRD of one of the Objects, as an uninstall does. The cloud must lose nothing.
+	DeleteCRD Fault = "delete-crd"
+	// Copy restores all objects into another namespace, without their status, and then deletes the
+	// copies of the Objects. The originals must keep their resources.
+	Copy Fault = "copy"
+
+	// DeleteGiven deletes one of the Given objects, such as a Secret or an owner.
+	// Give that a finalizer if in real life one holds it.
+	DeleteGiven Fault = "delete-given"
+	// StaleMove is Move, seen by a cache that misses the Cluster's pause.
+	// Skipping Move skips it too.
+	StaleMove Fault = "stale-move"
 )
 
 // noFault is what most calls get.
 const noFault Fault = ""
 
-var (
-	defaultFaults  = []Fault{CrashBefore, CrashAfter, Fail, LoseReply, Stale, VeryStale, Interfere, DeleteEarly, Recreate, Pause, PauseCluster, Move}
-	optionalFaults = []Fault{
-		Vanish, PauseOne, StaleMove, ForceRemove, Replace, ArriveLate, DeleteOne, DeleteGiven, DeleteNamespace,
-		StatusChurn, Throttle, StaleRestart, Interleave,
-	}
-	allFaults = slices.Concat(defaultFaults, optionalFaults)
-)
+var allFaults = []Fault{
+	CrashBefore, CrashAfter, Fail, LoseReply, Stale, VeryStale, Interfere, DeleteEarly, Recreate, Pause, PauseCluster, Move,
+	Vanish, PauseOne, StaleMove, ForceRemove, Replace, ArriveLate, DeleteOne, DeleteGiven, DeleteNamespace,
+	StatusChurn, Throttle, StaleRestart, Interleave, Edit, DeleteCRD, Copy,
+}
 
-// skippedWith has the faults that go when another is skipped.
-var skippedWith = map[Fault]Fault{PauseOne: Pause, StaleMove: Move}
+// goesWith has the faults that are skipped with another.
+var goesWith = map[Fault]Fault{PauseOne: Pause, StaleMove: Move}
 
-func enabledFaults(all bool, skip []Fault) []Fault {
-	faults := defaultFaults
-	if all {
-		faults = allFaults
+func enabledFaults(skip, also []Fault, knowsClusterAPI bool) []Fault {
+	off := []Fault{DeleteGiven, StaleMove}
+	if !knowsClusterAPI {
+		off = append(off, Pause, PauseCluster, PauseOne, Move)
 	}
-	return slices.DeleteFunc(slices.Clone(faults), func(f Fault) bool {
-		return slices.Contains(skip, f) || slices.Contains(skip, skippedWith[f])
+	return slices.DeleteFunc(slices.Clone(allFaults), func(f Fault) bool {
+		return slices.Contains(skip, f) || slices.Contains(skip, goesWith[f]) || slices.Contains(off, f) && !slices.Contains(also, f)
 	})
+}
+
+// needsItsMoment reports whether a fault stays pending while it cannot start. The others are then used up.
+func (f Fault) needsItsMoment() bool {
+	return slices.Index(allFaults, f) >= slices.Index(allFaults, Vanish)
 }
 
 // strikesTheCall tells the faults of the call itself from what others do just before it.
@@ -112,7 +119,7 @@ func (f Fault) strikesTheCall() bool {
 // hasTarget reports whether a fault is about one object or resource.
 func (f Fault) hasTarget() bool {
 	switch f {
-	case Vanish, PauseOne, ForceRemove, Replace, DeleteOne, DeleteGiven:
+	case Vanish, PauseOne, ForceRemove, Replace, DeleteOne, DeleteGiven, Edit, DeleteCRD:
 		return true
 	default:
 		return false

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -22,7 +24,7 @@ import (
 	"github.com/safedelete/safedelete/internal/testkind"
 )
 
-// examples/explore has a planted bug for each optional fault. These tests are about the faults' edges.
+// examples/explore has a planted bug for most faults. These tests are about the faults' edges.
 
 func withTwoWidgets(cfg config) config {
 	cfg.Objects = []client.Object{widget("a"), widget("b")}
@@ -32,7 +34,10 @@ func withTwoWidgets(cfg config) config {
 // guarded has two Widgets and a late one under a Finalizer, and every fault.
 func guarded() config {
 	cfg := withTwoWidgets(correct(nil))
-	cfg.AllFaults, cfg.Late, cfg.Combinations = true, []client.Object{widget("late")}, -1
+	edited := widget("a")
+	edited.Spec.Value = "edited"
+	cfg.Late, cfg.Edited, cfg.Combinations = []client.Object{widget("late")}, []client.Object{edited}, -1
+	cfg.Also = []deletetest.Fault{deletetest.DeleteGiven, deletetest.StaleMove}
 	cfg.Vanish = func(cloud *fakeCloud, name string) { delete(cloud.servers, name) }
 	cfg.Controllers = func(env deletetest.Env, cloud *fakeCloud) ([]deletetest.Controller, error) {
 		f, err := finalize.New(finalize.Config[*testkind.Widget]{
@@ -72,23 +77,27 @@ func TestAllFaultsOnBothBackends(t *testing.T) {
 	testenv.Equal(t, "the report", fmt.Sprint(onFake), fmt.Sprint(explore(t, cfg)))
 }
 
-func TestOptionalFaultsAreOffByDefault(t *testing.T) {
-	for _, all := range []bool{false, true} {
-		cfg := withTwoWidgets(byHand(noRequeue(func(ctx context.Context, p widgetPass) error {
-			if p.deleting() {
-				if err := errors.Join(p.cloud.DeleteServer("a"), p.cloud.DeleteServer("b")); err != nil {
-					return err
-				}
+func TestWhichFaultsAreTried(t *testing.T) {
+	needsItsCluster := withCluster(byHand(noRequeue(heedsItsCluster)))
+	needsItsCluster.Skip = []deletetest.Fault{deletetest.Pause, deletetest.PauseCluster, deletetest.Fail, deletetest.DeleteNamespace, deletetest.DeleteCRD, deletetest.Copy, deletetest.StatusChurn}
+	for name, tt := range map[string]struct {
+		cfg   config
+		fault deletetest.Fault
+	}{
+		"a Given is not deleted first":        {needsItsCluster, deletetest.DeleteGiven},
+		"no cache misses the pause of a move": {needsItsCluster, deletetest.StaleMove},
+		"no pause outside Cluster API":        {hastyConfig(), deletetest.Pause},
+		"no move outside Cluster API":         {hastyConfig(), deletetest.Move},
+	} {
+		t.Run(name, func(t *testing.T) {
+			isBlamed := func() bool {
+				return slices.ContainsFunc(explore(t, tt.cfg).Violations, func(v deletetest.Violation) bool { return strings.HasPrefix(v.Replay, string(tt.fault)+" ") })
 			}
-			return keepServer(ctx, p)
-		})))
-		cfg.AllFaults = all
-		cfg.Skip = append(cfg.Skip, deletetest.StatusChurn, deletetest.StaleRestart)
-		want := []string{"deleted too much: *; after delete-one"}
-		if !all {
-			want = nil
-		}
-		testenv.Equal(t, "causes", want, causes(explore(t, cfg).Violations))
+			tt.cfg.Combinations = -1
+			testenv.Equal(t, "by default", false, isBlamed())
+			tt.cfg.Also = []deletetest.Fault{tt.fault}
+			testenv.Equal(t, "with Also", true, isBlamed())
+		})
 	}
 }
 
@@ -112,8 +121,8 @@ func TestAControllersOwnLockIsNoHang(t *testing.T) {
 		testenv.ErrorContains(t, err, "the second worker waits for the first")
 	}
 
-	cfg.Replay, cfg.AllFaults, cfg.Combinations = "", true, -1
-	cfg.Skip = append(cfg.Skip, deletetest.StatusChurn, deletetest.StaleRestart)
+	cfg = alsoTrying(cfg, deletetest.Interleave)
+	cfg.Replay, cfg.Combinations = "", -1
 	testenv.Equal(t, "failures", "[]", fmt.Sprint(explore(t, cfg).Violations))
 }
 

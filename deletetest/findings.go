@@ -15,7 +15,12 @@ type finding struct {
 	leaked   []string // For a leak: the whole inventory, without the names of siblings.
 	schedule schedule
 	timeline timeline.Timeline
+	// byChance says that only a random combination has shown the cause.
+	byChance bool
 }
+
+// isCoveredBy reports whether an entry of Config.Accept is about f. Which faults meet by chance depends on the seed.
+func (f *finding) isCoveredBy(name string) bool { return f.cause.IsCoveredBy(name, f.byChance) }
 
 // shorterThan compares the number of faults, and then the timelines.
 func (f *finding) shorterThan(other *finding) bool {
@@ -27,7 +32,7 @@ func (f *finding) shorterThan(other *finding) bool {
 
 func (f *finding) violation() Violation {
 	lines, prelude := f.timeline.Lines()
-	return Violation{Problem: f.problem, Detail: f.detail, Cause: f.cause.String(), Timeline: lines, Replay: f.schedule.String(), prelude: prelude}
+	return Violation{Problem: f.problem, Detail: f.detail, Cause: f.cause.String(), Timeline: lines, Replay: f.schedule.String(), prelude: prelude, cause: f.cause}
 }
 
 // findings has the shortest run for each cause, in the order in which they were found.
@@ -39,6 +44,7 @@ func (all *findings) add(f *finding) {
 	if i < 0 {
 		*all = append(*all, f)
 	} else if f.shorterThan((*all)[i]) {
+		f.byChance = (*all)[i].byChance
 		(*all)[i] = f
 	}
 }

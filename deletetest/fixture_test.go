@@ -28,12 +28,24 @@ func widget(name string) *testkind.Widget {
 	return &testkind.Widget{ObjectMeta: metav1.ObjectMeta{Namespace: "kit", Name: name}}
 }
 
+// ofWholeClusters are the faults that most of these small reconcilers need not survive.
+var ofWholeClusters = []deletetest.Fault{
+	deletetest.PauseOne, deletetest.ForceRemove, deletetest.Replace, deletetest.DeleteOne, deletetest.DeleteNamespace, deletetest.StatusChurn,
+	deletetest.Throttle, deletetest.StaleRestart, deletetest.Interleave, deletetest.DeleteCRD, deletetest.Copy,
+}
+
+// alsoTrying takes faults out of Skip.
+func alsoTrying(cfg config, faults ...deletetest.Fault) config {
+	cfg.Skip = slices.DeleteFunc(slices.Clone(cfg.Skip), func(f deletetest.Fault) bool { return slices.Contains(faults, f) })
+	return cfg
+}
+
 // byHand describes a controller of one Widget, outside Cluster API.
 func byHand(pass passFunc) config {
 	return config{
 		Scheme: testkind.Scheme("v1beta2"), Objects: []client.Object{widget("w")},
 		NewCloud: newFakeCloud, Inventory: (*fakeCloud).List, Combinations: 1,
-		Skip: []deletetest.Fault{deletetest.Pause, deletetest.Move},
+		Skip: append([]deletetest.Fault{deletetest.Pause, deletetest.Move}, ofWholeClusters...),
 		Controllers: func(env deletetest.Env, cloud *fakeCloud) ([]deletetest.Controller, error) {
 			reconciler := func(ctx context.Context, req reconcile.Request) (reconcile.Result, error) {
 				w := &testkind.Widget{}
@@ -96,6 +108,6 @@ func withCluster(cfg config) config {
 }
 
 func skipping(cfg config, faults ...deletetest.Fault) config {
-	cfg.Skip = faults
+	cfg.Skip = append(faults, ofWholeClusters...)
 	return cfg
 }

@@ -1,5 +1,7 @@
 package deletetest
 
+import "context"
+
 // Hook makes the calls of a fake cloud into places for faults:
 //
 //	func (c *fakeCloud) DeleteServer(id string) error {
@@ -51,5 +53,5 @@ func (h *Hook) intercept(c call, do func() error) error {
 	if h == nil {
 		return do()
 	}
-	return h.run.intercept(c, func(Fault) error { return do() })
+	return h.run.intercept(context.Background(), c, func(Fault) error { return do() })
 }

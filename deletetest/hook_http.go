@@ -1,8 +1,11 @@
 package deletetest
 
 import (
+	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"maps"
 	"net/http"
 	"net/http/httptest"
@@ -10,10 +13,27 @@ import (
 	"github.com/safedelete/safedelete/deletetest/internal/cause"
 )
 
+// HTTPReply is the answer to a call that a fault has stopped. An empty field keeps its default.
+type HTTPReply struct {
+	Status int
+	// Body is sent as application/json if it is JSON.
+	Body string
+}
+
+func (r HTTPReply) isValid() bool { return r.Status == 0 || r.Status >= 200 && r.Status <= 599 }
+
+func (r HTTPReply) write(w http.ResponseWriter, status int, err error) {
+	if json.Valid([]byte(r.Body)) {
+		w.Header().Set("Content-Type", "application/json")
+	}
+	w.WriteHeader(cmp.Or(r.Status, status))
+	_, _ = io.WriteString(w, cmp.Or(r.Body, err.Error()))
+}
+
 // Handler makes each request to a fake REST API a place for faults. A call is
 // named by its method and path, with a star for each number, UUID or long word
 // with a digit, as in "DELETE /v2/droplets/*". DELETE counts as [Hook.Delete]. A call that is made
-// to fail gets a 503, or a 429 if it is throttled, so turn the SDK's retries off.
+// to fail gets [Config.HTTPFailure] or [Config.HTTPThrottle]. Turn the SDK's retries off.
 //
 // Where the method does not say what is a delete, as at AWS, use [Hook.Call] and
 // [Hook.Delete] inside the fake instead. The same goes for paths with other random parts.
@@ -31,9 +51,9 @@ func (h *Hook) Handler(cloud http.Handler) http.Handler {
 		})
 		switch {
 		case errors.Is(err, errThrottled):
-			http.Error(w, err.Error(), http.StatusTooManyRequests)
+			h.run.setup.httpThrottle.write(w, http.StatusTooManyRequests, err)
 		case errors.Is(err, errCloud), errors.Is(err, errCrashed):
-			http.Error(w, err.Error(), http.StatusServiceUnavailable)
+			h.run.setup.httpFailure.write(w, http.StatusServiceUnavailable, err)
 		default:
 			maps.Copy(w.Header(), reply.Header())
 			w.WriteHeader(reply.Code)

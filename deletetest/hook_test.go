@@ -145,3 +145,27 @@ func TestCallsThatReturnAValue(t *testing.T) {
 		})
 	}
 }
+
+func TestTheAuthorChoosesAnHTTPFailure(t *testing.T) {
+	for replay, want := range map[string]string{
+		"fail at cloud: GET /v2/projects/*/servers/w #1": `500  {"error":"busy"}`,
+		"throttle at get Widget w #1":                    "403  deletetest: over the quota",
+	} {
+		t.Run(replay, func(t *testing.T) {
+			var replies []string
+			cfg := before(func(ctx context.Context, p widgetPass) error {
+				c := &http.Client{Transport: p.cloud.hook.Transport(restAPI(p.cloud))}
+				for i := 0; i < 11 && len(p.widget.Finalizers) == 0; i++ {
+					reply, err := send(ctx, c, http.MethodGet, "http://127.0.0.1")
+					testenv.Must(t, err)
+					replies = append(replies, reply)
+				}
+				return nil
+			})
+			cfg.HTTPFailure = deletetest.HTTPReply{Status: http.StatusInternalServerError, Body: `{"error":"busy"}`}
+			cfg.HTTPThrottle.Status, cfg.Replay = http.StatusForbidden, replay
+			explore(t, cfg)
+			testenv.Contains(t, "the replies", strings.Join(replies, "\n"), want)
+		})
+	}
+}

@@ -18,7 +18,7 @@ func (r *run) injectAt(c call) Fault {
 	}
 	own, last := noFault, noFault
 	for _, in := range slices.Clone(r.pending) {
-		if in.call != callID || slices.Contains(optionalFaults, in.fault) && !r.canStart(in) {
+		if in.call != callID || in.fault.needsItsMoment() && !r.canStart(in) {
 			continue
 		}
 		r.pending = slices.DeleteFunc(r.pending, func(other injection) bool { return other == in })

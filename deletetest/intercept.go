@@ -1,6 +1,7 @@
 package deletetest
 
 import (
+	"context"
 	"errors"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -27,7 +28,7 @@ var faultNotes = map[Fault]string{
 
 // intercept makes a call, with the faults that the schedule has for it. Do is
 // given the call's own fault, so that a cached read knows to be stale.
-func (r *run) intercept(c call, do func(Fault) error) error {
+func (r *run) intercept(ctx context.Context, c call, do func(Fault) error) error {
 	if r.hung.Load() {
 		return errCrashed
 	}
@@ -37,12 +38,13 @@ func (r *run) intercept(c call, do func(Fault) error) error {
 	if p != nil && p.crashed {
 		return errCrashed
 	}
-	if p == nil || p.pass == nil { // A constructor or a mapper is calling.
+	if p == nil || p.pass == nil || isOfASource(ctx) { // A constructor, a mapper or a source is calling.
 		err := do(noFault)
 		c.runAfterCall()
 		return err
 	}
 
+	r.learnKind(c)
 	fault := r.injectAt(c)
 	if p.crashed { // Under another worker.
 		return errCrashed
@@ -51,19 +53,19 @@ func (r *run) intercept(c call, do func(Fault) error) error {
 	stack := timeline.Capture(c.place == toCloud)
 	switch {
 	case fault == CrashBefore:
-		r.timeline.AddResult("CRASH before "+c.name, nil, "", stack)
+		r.timeline.AddResult("CRASH before "+c.shown, nil, "", stack)
 		p.crash()
 		return errCrashed
 	case fault == Fail:
-		r.timeline.AddResult(c.name, nil, ": FAILS", stack)
+		r.timeline.AddResult(c.shown, nil, ": FAILS", stack)
 		return c.failure()
 	case c.place == toCloud && r.isOverQuota():
-		r.timeline.AddResult(c.name, nil, ": THROTTLED", stack)
+		r.timeline.AddResult(c.shown, nil, ": THROTTLED", stack)
 		return errThrottled
 	}
 
 	err := do(fault)
-	r.timeline.AddResult(c.name, err, faultNotes[fault], stack)
+	r.timeline.AddResult(c.shown, err, faultNotes[fault], stack)
 	if c.place == toCloud {
 		r.checkCloudCall(c)
 	}

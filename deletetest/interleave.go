@@ -16,9 +16,13 @@ func (p *process) mayHaveOtherWork(changes int) bool {
 	if p.heldUp != nil || p.laggingPasses > 0 {
 		return false
 	}
-	isOther := func(item queueItem) bool { return item != p.pass.item }
+	isOther := func(item queueItem) bool { return p.mayRunBeside(item, p.pass.item) }
 	knowsOthers := slices.ContainsFunc(p.lastPasses, func(last *pass) bool { return isOther(last.item) })
 	return slices.ContainsFunc(p.queue, isOther) || p.delivered < changes && knowsOthers
+}
+
+func (p *process) mayRunBeside(item, running queueItem) bool {
+	return item != running && (item.controller != running.controller || !p.controllers[item.controller].hasOneWorker)
 }
 
 // interleave holds up the current pass while a second worker runs others.
@@ -54,7 +58,7 @@ func (r *run) runSecondWorker(first *pass) {
 	defer func() { p.pass, p.heldUp = first, nil }()
 	for range maxPasses {
 		r.deliverEvents()
-		i := slices.IndexFunc(p.queue, func(item queueItem) bool { return item != first.item })
+		i := slices.IndexFunc(p.queue, func(item queueItem) bool { return p.mayRunBeside(item, first.item) })
 		if i < 0 || p.crashed || r.hasEnded() {
 			return
 		}

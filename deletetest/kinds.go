@@ -20,7 +20,7 @@ type identity struct {
 	key  client.ObjectKey
 }
 
-func (id identity) String() string { return id.kind.Kind + " " + id.key.Name }
+func (id identity) String() string { return strings.TrimSpace(id.kind.Kind + " " + keyText(id.key)) }
 
 // label names an object as the target of a fault. It has the namespace only where there are several.
 func (s *setup) label(id identity) string {

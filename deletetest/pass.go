@@ -19,6 +19,7 @@ import (
 	"github.com/safedelete/safedelete/internal/clock"
 	"github.com/safedelete/safedelete/internal/object"
 	"github.com/safedelete/safedelete/internal/report"
+	"github.com/safedelete/safedelete/internal/requeue"
 )
 
 // pass is one reconcile.
@@ -61,7 +62,7 @@ func (r *run) runPass(item queueItem) {
 	case err != nil:
 		r.timeline.AddResult("returns an error", err, "", timeline.Stack{})
 		p.requeueAt(item, r.clock.Now())
-	case !result.IsZero():
+	case requeue.IsAsked(result):
 		r.addToTimeline("  returns a requeue")
 		p.requeueAt(item, r.clock.Now().Add(result.RequeueAfter))
 	}
@@ -69,7 +70,9 @@ func (r *run) runPass(item queueItem) {
 		r.trackAllChanges()
 	}
 	resources := r.cloudResources()
-	r.checkDuplicates(resources)
+	if len(resources) > len(r.peak) {
+		r.peak = resources
+	}
 	r.dropCandidatesOfRepeat(current, resources)
 }
 

@@ -43,7 +43,9 @@ type process struct {
 // controller is a Controller in a process.
 type controller struct {
 	Controller
+	// kind is learnt for a controller of a manager, and empty until then.
 	kind         schema.GroupVersionKind
+	hasOneWorker bool
 	watchedKinds sets.Set[schema.GroupKind]
 	sources      *runningSources
 	// sourceRequests is what the sources have made of each change.
@@ -85,7 +87,7 @@ func (r *run) startProcess(position int) {
 	p.passContext, p.stop = context.WithCancel(r.controllerContext())
 	r.process = p
 	if err := r.startControllers(); err != nil {
-		r.recordError(fmt.Errorf("Controllers: %w", err))
+		r.recordError(fmt.Errorf("Setup or Controllers: %w", err))
 		return
 	}
 	for _, c := range r.history.creationsAt(position) {
@@ -98,27 +100,52 @@ func (r *run) startControllers() error {
 	if err != nil {
 		return err
 	}
-	var controllers []Controller
-	r.unlocked(func() { controllers, err = r.system.newControllers(env) })
-	if err != nil {
-		return err
+	start := r.startByDescriptions
+	if r.system.setUp != nil {
+		start = r.startBySetup
 	}
-	if err := r.setup.validateControllers(controllers); err != nil {
-		return err
-	}
-	for _, described := range controllers {
-		c := &controller{Controller: described, kind: r.setup.kindOf(described.For), sourceRequests: map[change][]delayedRequest{}}
-		r.unlocked(func() { c.sources, err = startSources(r.process.passContext, described.Sources) })
-		if err != nil {
-			return err
+	controllers, err := start(env)
+	for i, c := range controllers {
+		if c.For == nil {
+			c.kind = r.kinds[i]
 		}
+		c.sourceRequests = map[change][]delayedRequest{}
 		c.watchedKinds = c.sources.kinds().Insert(c.kind.GroupKind())
 		for _, watch := range c.Watches {
 			c.watchedKinds.Insert(r.setup.kindOf(watch.Kind).GroupKind())
 		}
-		r.process.controllers = append(r.process.controllers, c)
 	}
-	return nil
+	r.process.controllers = controllers
+	return err
+}
+
+func (r *run) startByDescriptions(env Env) (controllers []*controller, err error) {
+	var descriptions []Controller
+	r.unlocked(func() { descriptions, err = r.system.newControllers(env) })
+	if err != nil {
+		return nil, err
+	}
+	if err := r.setup.validateControllers(descriptions); err != nil {
+		return nil, err
+	}
+	for _, described := range descriptions {
+		c := &controller{Controller: described, kind: r.setup.kindOf(described.For)}
+		r.unlocked(func() { c.sources, err = startSources(r.process.passContext, described.Sources) })
+		if err != nil {
+			return nil, err
+		}
+		controllers = append(controllers, c)
+	}
+	return controllers, nil
+}
+
+// learnKind takes a controller of a manager to be for the kind of which it first gets the object that is requested.
+func (r *run) learnKind(c call) {
+	current := r.process.pass
+	if current.id.kind.Empty() && c.verb == "get" && c.key == current.id.key {
+		i := current.item.controller
+		current.id.kind, r.process.controllers[i].kind, r.kinds[i] = c.kind, c.kind, c.kind
+	}
 }
 
 func (r *run) newEnv() (Env, error) {

@@ -16,18 +16,22 @@ import (
 type liveReader struct{ run *run }
 
 func (l liveReader) Get(ctx context.Context, key client.ObjectKey, obj client.Object, opts ...client.GetOption) error {
-	c := apiCall(toServer, "get", l.run.setup.kindOf(obj), key.Name+" live")
-	return l.run.intercept(c, func(Fault) error { return l.run.backend.Get(ctx, key, obj, opts...) })
+	c := apiCall(toServer, "get", l.run.setup.kindOf(obj), key, "live")
+	return l.run.intercept(ctx, c, func(Fault) error {
+		err := l.run.backend.Get(ctx, key, obj, opts...)
+		l.run.showUninstall(obj)
+		return err
+	})
 }
 
 func (l liveReader) List(ctx context.Context, list client.ObjectList, opts ...client.ListOption) error {
-	c := apiCall(toServer, "list", l.run.setup.itemKind(list), "live")
-	return l.run.intercept(c, func(Fault) error { return l.run.backend.List(ctx, list, opts...) })
+	c := apiCall(toServer, "list", l.run.setup.itemKind(list), client.ObjectKey{}, "live")
+	return l.run.intercept(ctx, c, func(Fault) error { return l.run.backend.List(ctx, list, opts...) })
 }
 
 // cachedRead can fail only if it is unstructured, since a manager's client by default sends those to the server.
-func cachedRead(verb string, kind schema.GroupVersionKind, name string, into runtime.Object) call {
-	c := apiCall(toCache, verb, kind, name)
+func cachedRead(verb string, kind schema.GroupVersionKind, key client.ObjectKey, into runtime.Object) call {
+	c := apiCall(toCache, verb, kind, key, "")
 	_, c.canFail = into.(runtime.Unstructured)
 	return c
 }
@@ -38,12 +42,12 @@ type cachedClient struct {
 	run *run
 }
 
-func (c cachedClient) Get(_ context.Context, key client.ObjectKey, obj client.Object, _ ...client.GetOption) error {
+func (c cachedClient) Get(ctx context.Context, key client.ObjectKey, obj client.Object, _ ...client.GetOption) error {
 	gvk, err := c.GroupVersionKindFor(obj)
 	if err != nil {
 		return err
 	}
-	return c.run.readCache(cachedRead("get", gvk, key.Name, obj), func(cached []client.Object) error {
+	return c.run.readCache(ctx, cachedRead("get", gvk, key, obj), func(cached []client.Object) error {
 		for _, item := range cached {
 			clusterScoped := item.GetNamespace() == ""
 			if item.GetName() == key.Name && (clusterScoped || item.GetNamespace() == key.Namespace) {
@@ -56,14 +60,14 @@ func (c cachedClient) Get(_ context.Context, key client.ObjectKey, obj client.Ob
 	})
 }
 
-func (c cachedClient) List(_ context.Context, list client.ObjectList, opts ...client.ListOption) error {
+func (c cachedClient) List(ctx context.Context, list client.ObjectList, opts ...client.ListOption) error {
 	if _, err := c.GroupVersionKindFor(list); err != nil {
 		return err
 	}
 	gvk := c.run.setup.itemKind(list)
 	options := (&client.ListOptions{}).ApplyOptions(opts)
 	like := c.run.setup.emptyItem(list)
-	return c.run.readCache(cachedRead("list", gvk, "", list), func(cached []client.Object) error {
+	return c.run.readCache(ctx, cachedRead("list", gvk, client.ObjectKey{}, list), func(cached []client.Object) error {
 		var items []runtime.Object
 		for _, item := range cached {
 			selected, err := c.run.process.indexes.matches(gvk, options, item)

@@ -5,12 +5,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"runtime/debug"
 	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
 
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -24,9 +26,11 @@ type run struct {
 	schedule   schedule
 	references references
 	// only, if set, are the objects to create. The run then ends when it has provisioned them.
-	only  []client.Object
-	ctx   context.Context // Of the kit's own requests.
-	clock *virtualClock
+	only []client.Object
+	// isProbe says that the run only finds out what the others need to know.
+	isProbe bool
+	ctx     context.Context // Of the kit's own requests.
+	clock   *virtualClock
 
 	// playScenario sets these, since it takes the user's code to make a cloud.
 	backend  client.Client
@@ -62,12 +66,16 @@ type runResult struct {
 	candidates []candidate    // What could be injected after the last fault.
 
 	provisioning *provisioning // Nil if the run ended before it first settled.
-	peak         []string      // The inventory at its largest.
-	cloudDeletes int           // Calls of Hook.Delete.
-	finding      *finding
-	moved        bool // A move has begun.
-	abandoned    bool // The schedule has turned out to be impossible.
-	err          error
+	// kinds has that of each controller of a manager, by its place.
+	kinds map[int]schema.GroupVersionKind
+	// goneWithGiven is what a probe has seen go only once the Given were deleted.
+	goneWithGiven []string
+	peak          []string // The inventory at its largest.
+	cloudDeletes  int      // Calls of Hook.Delete.
+	finding       *finding
+	moved         bool // A move has begun.
+	abandoned     bool // The schedule has turned out to be impossible.
+	err           error
 }
 
 // neverMadeCloudCall reports whether a run that went to its end had no call of this name, with any count.
@@ -84,6 +92,8 @@ type provisioning struct {
 }
 
 func newRun(ctx context.Context, s *setup, faults schedule, known references) *run {
+	kinds := map[int]schema.GroupVersionKind{}
+	maps.Copy(kinds, known.kinds)
 	return &run{
 		setup:           s,
 		schedule:        faults,
@@ -97,7 +107,7 @@ func newRun(ctx context.Context, s *setup, faults schedule, known references) *r
 		passCounts:      passCounts{},
 		triggers:        sets.New[string](),
 		impliedTriggers: sets.New[string](),
-		runResult:       runResult{pending: slices.Clone(faults), callCounts: map[string]int{}},
+		runResult:       runResult{pending: slices.Clone(faults), callCounts: map[string]int{}, kinds: kinds},
 		done:            make(chan runResult, 1),
 	}
 }

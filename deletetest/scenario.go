@@ -24,7 +24,7 @@ func (r *run) playScenario() {
 			return
 		}
 		r.noteRest()
-		if r.only != nil {
+		if r.only != nil || r.hasEnded() {
 			return
 		}
 		advanced := r.injectAtRest() || r.advanceActors() || r.collectGarbage(true)
@@ -34,6 +34,12 @@ func (r *run) playScenario() {
 			maxIdleRounds = usualIdleRounds
 		case r.actors.moveStarted():
 			return // The move is complete, and the resources are the other copy's.
+		case r.actors.isMistake():
+			r.checkNothingIsLost()
+			return
+		case len(held) == 0 && r.isProbe:
+			r.probeGiven()
+			return
 		case len(held) == 0:
 			r.checkLeak()
 			return
@@ -50,7 +56,10 @@ func (r *run) playScenario() {
 // noteRest is called whenever the controllers have settled.
 func (r *run) noteRest() {
 	r.actors.replaced = false
-	if r.provisioning != nil {
+	if r.only == nil && !r.isProbe {
+		r.checkDuplicates()
+	}
+	if r.provisioning != nil || r.hasEnded() {
 		return
 	}
 	r.provisioning = &provisioning{resources: r.cloudResources(), timeline: r.timeline}
@@ -59,6 +68,21 @@ func (r *run) noteRest() {
 			r.provisioning.failed = append(r.provisioning.failed, last)
 		}
 	}
+}
+
+// probeGiven deletes the Given that a controller guards, to see which of the remaining resources are theirs.
+func (r *run) probeGiven() {
+	before := r.cloudResources()
+	if len(before) == 0 {
+		return
+	}
+	for _, obj := range r.existingObjects() {
+		if r.hasControllersFinalizer(obj) {
+			r.deleteObject(obj)
+		}
+	}
+	r.settle(usualIdleRounds)
+	r.goneWithGiven = without(before, r.cloudResources())
 }
 
 // cleanUp stops the process, and leaves a real server as the run found it.

@@ -26,6 +26,9 @@ import (
 type runningSources struct {
 	sources.Queue // Nil, for the methods that only a worker calls.
 
+	// synced is closed when a controller of a manager asks for work, which it does once its sources have started.
+	synced chan struct{}
+
 	// mu is for sources, which start in goroutines of their own.
 	mu        sync.Mutex
 	informers []informer
@@ -47,9 +50,13 @@ type delayedRequest struct {
 // sourcesKey is for the context that a source gives back to the cache.
 type sourcesKey struct{}
 
+func isOfASource(ctx context.Context) bool { return ctx.Value(sourcesKey{}) != nil }
+
+// syncTimeout is reached only by a source that can never start.
+const syncTimeout = 10 * time.Second
+
 // startSources returns once each source has its handler in place.
 func startSources(ctx context.Context, all []source.Source) (*runningSources, error) {
-	const maxWait = 5 * time.Second
 	s := &runningSources{}
 	if len(all) == 0 {
 		return s, nil
@@ -58,7 +65,7 @@ func startSources(ctx context.Context, all []source.Source) (*runningSources, er
 	if err := merged.Start(context.WithValue(ctx, sourcesKey{}, s), s); err != nil {
 		return nil, fmt.Errorf("starting the Sources: %w", err)
 	}
-	waiting, cancel := context.WithTimeout(ctx, maxWait)
+	waiting, cancel := context.WithTimeout(ctx, syncTimeout)
 	defer cancel()
 	if err := merged.WaitForSync(waiting); err != nil {
 		return nil, fmt.Errorf("the Sources must use Env.Cache, and kinds that are in the Scheme: %w", err)
@@ -76,6 +83,13 @@ func (s *runningSources) AddAfter(request reconcile.Request, delay time.Duration
 	s.added = append(s.added, delayedRequest{request: request, delay: delay})
 }
 
+// Get sends the controller's one worker home.
+func (s *runningSources) Get() (_ reconcile.Request, shutdown bool) {
+	close(s.synced)
+	return reconcile.Request{}, true
+}
+
+func (s *runningSources) ShutDown()                         {}
 func (s *runningSources) Forget(reconcile.Request)          {}
 func (s *runningSources) NumRequeues(reconcile.Request) int { return 0 }
 func (s *runningSources) Len() int                          { return 0 }
@@ -147,7 +161,7 @@ func (c informerCache) GetInformerForKind(ctx context.Context, kind schema.Group
 func (c informerCache) GetInformer(ctx context.Context, like client.Object, _ ...cache.InformerGetOption) (cache.Informer, error) {
 	s, ok := ctx.Value(sourcesKey{}).(*runningSources)
 	if !ok {
-		return nil, errors.New("deletetest: only the Sources of a Controller can get an informer")
+		return nil, errors.New("deletetest: only the sources of a controller can get an informer")
 	}
 	if !c.setup.hasKind(like) {
 		return nil, fmt.Errorf("deletetest: %T is not in the Scheme", like)

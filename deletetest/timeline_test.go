@@ -54,7 +54,7 @@ func TestWhatAFailureSays(t *testing.T) {
 	}{
 		"the reconciler's line, and not the fake's": {
 			cfg: inDeletion(noRequeue(func(ctx context.Context, p widgetPass) error { return p.release(ctx) })),
-			has: []string{"update Widget w  (fixture_test.go:", "cloud: put server  (fixture_test.go:"},
+			has: []string{"update Widget kit/w  (fixture_test.go:", "cloud: put server  (fixture_test.go:"},
 		},
 		"repeats are folded, whatever their IDs, and an error has one line": {
 			cfg: inDeletion(noRequeue(func(context.Context, widgetPass) error {
@@ -88,7 +88,7 @@ func TestWhatAFailureSays(t *testing.T) {
 		},
 		"stuck names what is read and not watched": {
 			cfg: withCluster(inDeletion(noRequeue(waitsForItsCluster))),
-			has: []string{"The last pass of Widget w read Cluster, which its controller does not watch"},
+			has: []string{"The last pass of Widget kit/w read Cluster, which its controller does not watch"},
 		},
 		"and nothing that is watched": {cfg: watching, has: []string{"stuck"}, lacks: []string{"does not watch"}},
 	} {

@@ -35,8 +35,8 @@ func (r *run) describeTrigger(in injection, c call) (trigger string, implied []s
 	case StaleMove:
 		return name, []string{string(Move)}
 	case Vanish:
-		return name + " " + cause.WithoutIDs(r.resourceAt(in.target)), nil
-	case Replace, ForceRemove:
+		return name + " " + cause.WithoutIDs(r.resourceAt(in.target)) + phase, nil
+	case Replace, ForceRemove, Edit, DeleteCRD:
 		return name + " " + r.setup.kindOf(r.objectLabelled(in.target)).Kind, nil
 	case DeleteGiven:
 		return name + " " + r.setup.kindOf(r.objectLabelled(in.target)).Kind, []string{early}

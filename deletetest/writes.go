@@ -15,7 +15,7 @@ import (
 )
 
 func (c cachedClient) Create(ctx context.Context, obj client.Object, opts ...client.CreateOption) error {
-	return c.run.interceptWrite("create", obj, func() error {
+	return c.run.interceptWrite(ctx, "create", obj, func() error {
 		if err := c.run.checkNamespaceIsOpen(obj); err != nil {
 			return err
 		}
@@ -24,11 +24,11 @@ func (c cachedClient) Create(ctx context.Context, obj client.Object, opts ...cli
 }
 
 func (c cachedClient) Update(ctx context.Context, obj client.Object, opts ...client.UpdateOption) error {
-	return c.run.interceptWrite("update", obj, func() error { return c.run.backend.Update(ctx, obj, opts...) })
+	return c.run.interceptWrite(ctx, "update", obj, func() error { return c.run.backend.Update(ctx, obj, opts...) })
 }
 
 func (c cachedClient) Patch(ctx context.Context, obj client.Object, patch client.Patch, opts ...client.PatchOption) error {
-	return c.run.interceptWrite("patch", obj, func() error {
+	return c.run.interceptWrite(ctx, "patch", obj, func() error {
 		creates := patch.Type() == types.ApplyPatchType && c.run.history.current[c.run.setup.identify(obj)] == nil
 		if err := c.run.checkNamespaceIsOpen(obj); creates && err != nil {
 			return err
@@ -38,17 +38,17 @@ func (c cachedClient) Patch(ctx context.Context, obj client.Object, patch client
 }
 
 func (c cachedClient) Delete(ctx context.Context, obj client.Object, opts ...client.DeleteOption) error {
-	return c.run.interceptWrite("delete", obj, func() error {
+	return c.run.interceptWrite(ctx, "delete", obj, func() error {
 		c.run.noteDeleteOptions(obj, opts)
 		return c.run.backend.Delete(ctx, obj, opts...)
 	})
 }
 
 func (c cachedClient) DeleteAllOf(ctx context.Context, obj client.Object, opts ...client.DeleteAllOfOption) error {
-	deleteAll := apiCall(toServer, "delete all", c.run.setup.kindOf(obj), "")
+	deleteAll := apiCall(toServer, "delete all", c.run.setup.kindOf(obj), client.ObjectKey{}, "")
 	deleteAll.writes = true
 	deleteAll.afterCall = c.run.trackAllChanges
-	return c.run.intercept(deleteAll, func(Fault) error { return c.run.backend.DeleteAllOf(ctx, obj, opts...) })
+	return c.run.intercept(ctx, deleteAll, func(Fault) error { return c.run.backend.DeleteAllOf(ctx, obj, opts...) })
 }
 
 func (c cachedClient) Status() client.SubResourceWriter { return c.SubResource("status") }
@@ -72,23 +72,23 @@ func (s subResource) Get(ctx context.Context, obj, body client.Object, opts ...c
 }
 
 func (s subResource) Create(ctx context.Context, obj, body client.Object, opts ...client.SubResourceCreateOption) error {
-	return s.run.interceptWrite("create "+s.name+" of", obj, func() error { return s.backend().Create(ctx, obj, body, opts...) })
+	return s.run.interceptWrite(ctx, "create "+s.name+" of", obj, func() error { return s.backend().Create(ctx, obj, body, opts...) })
 }
 
 func (s subResource) Update(ctx context.Context, obj client.Object, opts ...client.SubResourceUpdateOption) error {
-	return s.run.interceptWrite("update "+s.name+" of", obj, func() error { return s.backend().Update(ctx, obj, opts...) })
+	return s.run.interceptWrite(ctx, "update "+s.name+" of", obj, func() error { return s.backend().Update(ctx, obj, opts...) })
 }
 
 func (s subResource) Patch(ctx context.Context, obj client.Object, patch client.Patch, opts ...client.SubResourcePatchOption) error {
-	return s.run.interceptWrite("patch "+s.name+" of", obj, func() error { return s.backend().Patch(ctx, obj, patch, opts...) })
+	return s.run.interceptWrite(ctx, "patch "+s.name+" of", obj, func() error { return s.backend().Patch(ctx, obj, patch, opts...) })
 }
 
 // interceptWrite makes a reconciler's write to obj, and checks what it did.
-func (r *run) interceptWrite(verb string, obj client.Object, do func() error) error {
-	c := apiCall(toServer, verb, r.setup.kindOf(obj), cmp.Or(obj.GetGenerateName(), obj.GetName()))
+func (r *run) interceptWrite(ctx context.Context, verb string, obj client.Object, do func() error) error {
+	c := apiCall(toServer, verb, r.setup.kindOf(obj), client.ObjectKey{Namespace: obj.GetNamespace(), Name: cmp.Or(obj.GetGenerateName(), obj.GetName())}, "")
 	c.writes = true
 	c.afterCall = func() { r.afterWrite(obj) }
-	return r.intercept(c, func(Fault) error {
+	return r.intercept(ctx, c, func(Fault) error {
 		err := do()
 		if apierrors.IsConflict(err) { // A retry may sleep, in which time a real cache catches up.
 			r.process.laggingPasses = 0

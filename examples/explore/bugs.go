@@ -24,6 +24,12 @@ const (
 	leavesShared      bug = "shared resource left to the other"
 )
 
+// beyondPlainLoops are the faults that these reconcilers do not survive even with no mistake.
+var beyondPlainLoops = []deletetest.Fault{
+	deletetest.Vanish, deletetest.PauseOne, deletetest.ForceRemove, deletetest.Replace, deletetest.DeleteOne, deletetest.DeleteNamespace,
+	deletetest.StatusChurn, deletetest.Throttle, deletetest.StaleRestart, deletetest.Interleave, deletetest.DeleteCRD, deletetest.Copy,
+}
+
 // Bugs returns hand-written reconcilers that use nothing of package finalize.
 // Each makes one mistake. Those with none show that the mistake is what is caught.
 func Bugs() []Case {
@@ -51,7 +57,7 @@ func Bugs() []Case {
 		{"bug: " + string(leavesShared), config(members, objects{parent}, handWrittenSiblings(leavesShared)), deletetest.Leak, " at "},
 	}
 	for i := range cases {
-		cases[i].Config.Combinations = 50
+		cases[i].Config.Combinations, cases[i].Config.Skip = 50, beyondPlainLoops
 	}
 	return cases
 }

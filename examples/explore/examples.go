@@ -5,13 +5,10 @@ package explore
 import (
 	"net/http"
 
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
-	ipamv1 "sigs.k8s.io/cluster-api/api/ipam/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/predicate"
-	"sigs.k8s.io/controller-runtime/pkg/source"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	"github.com/safedelete/safedelete/deletetest"
 	infrav1 "github.com/safedelete/safedelete/examples/api/v1alpha1"
@@ -24,7 +21,6 @@ import (
 	"github.com/safedelete/safedelete/examples/privatelink"
 	"github.com/safedelete/safedelete/examples/vpcendpoint"
 	"github.com/safedelete/safedelete/examples/vpcendpoint/fakeaws"
-	"github.com/safedelete/safedelete/finalize"
 )
 
 const namespace = "default"
@@ -32,7 +28,6 @@ const namespace = "default"
 type (
 	objects     = []client.Object
 	controllers = []deletetest.Controller
-	sources     = []source.Source
 	builder     = func(deletetest.Env, *memcloud.Cloud) (controllers, error)
 )
 
@@ -74,105 +69,70 @@ func family() (parent client.Object, members objects) {
 	return &infrav1.HostedControlPlane{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: "hcp"}}, objects{endpoint("a"), endpoint("b")}
 }
 
-func withAllFaults(cfg deletetest.Config[*memcloud.Cloud], late ...client.Object) deletetest.Config[*memcloud.Cloud] {
-	cfg.AllFaults, cfg.Late = true, late
+// withEveryFault adds those that are off by default.
+func withEveryFault(cfg deletetest.Config[*memcloud.Cloud], late ...client.Object) deletetest.Config[*memcloud.Cloud] {
+	cfg.Also, cfg.Late = []deletetest.Fault{deletetest.DeleteGiven, deletetest.StaleMove}, late
 	return cfg
 }
 
-// Examples returns the cases that must show no problem, with all faults on. The first is the machine's.
+// example describes controllers by their own SetupWithManager.
+func example(name string, deleted, given objects, setup func(manager.Manager, *memcloud.Cloud) error, late ...client.Object) Case {
+	cfg := withEveryFault(config(deleted, given, nil), late...)
+	cfg.Setup = setup
+	return Case{Name: name, Config: cfg}
+}
+
+// Examples returns the cases that must show no problem, with every fault on. The first is the machine's.
 func Examples() []Case {
-	cluster := harness.Cluster(namespace)
-	owner, m := harness.Machines(namespace, "web")
+	cluster, credentials := harness.Cluster(namespace), harness.Credentials(namespace)
+	m := &infrav1.CloudMachine{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: "web"}, Spec: infrav1.CloudMachineSpec{CredentialsSecret: "credentials"}}
+	ofMachine := example("machine", objects{m, credentials}, nil, machines)
+	ofMachine.Config.ClusterAPI.InfraMachines = objects{m}
+
+	infra := &infrav1.CloudCluster{ObjectMeta: inCluster("infra"), Spec: infrav1.CloudClusterSpec{CredentialsSecret: "credentials", NodeSubnets: []string{"nodes"}}}
+	renamed := infra.DeepCopy()
+	renamed.Spec.NodeSubnets = []string{"workers"}
+	ofNetwork := example("network", objects{infra}, objects{cluster, credentials}, networks)
+	ofNetwork.Config.Edited = objects{renamed}
+
 	parent, members := family()
 	metal := &infrav1.MetalMachine{ObjectMeta: inCluster("metal"), Spec: infrav1.MetalMachineSpec{Image: "linux"}}
-	infra := &infrav1.CloudCluster{ObjectMeta: inCluster("infra"), Spec: infrav1.CloudClusterSpec{CredentialsSecret: "credentials", NodeSubnets: []string{"nodes"}}}
 	secret, vpcEndpoint := harness.VPCEndpoint(namespace, "a")
 	pool := objects{harness.Pool(namespace), harness.Claim(namespace, "claim")}
 	return []Case{
-		{Name: "machine", Config: withAllFaults(config(objects{m, harness.Credentials(namespace)}, objects{cluster, owner}, machines))},
-		{Name: "network", Config: withAllFaults(config(objects{infra}, objects{cluster, harness.Credentials(namespace)}, networks))},
-		{Name: "privatelink, parent deleted", Config: withAllFaults(config(objects{parent}, members, privateLinks), endpoint("c"))},
-		{Name: "privatelink, members deleted", Config: withAllFaults(config(members, objects{parent}, privateLinks), endpoint("c"))},
-		{Name: "ippool", Config: withAllFaults(config(pool, objects{cluster}, pools), harness.Claim(namespace, "late"))},
-		{Name: "baremetal", Config: withAllFaults(config(objects{metal}, objects{cluster}, metals))},
-		{Name: "vpcendpoint", Config: withAllFaults(config(objects{vpcEndpoint}, objects{secret}, vpcEndpoints))},
+		ofMachine,
+		ofNetwork,
+		example("privatelink, parent deleted", objects{parent}, members, privateLinks, endpoint("c")),
+		example("privatelink, members deleted", members, objects{parent}, privateLinks, endpoint("c")),
+		example("ippool", pool, objects{cluster}, pools, harness.Claim(namespace, "late")),
+		example("baremetal", objects{metal}, objects{cluster}, metals),
+		example("vpcendpoint", objects{vpcEndpoint}, objects{secret}, vpcEndpoints),
 	}
 }
 
-// holdController restates what Hold.SetupWithManager watches.
-func holdController(hold *finalize.Hold, users client.Object) deletetest.Controller {
-	return deletetest.Controller{
-		For: &corev1.Secret{}, Reconciler: hold,
-		Watches: []deletetest.Watch{{Kind: users, Filter: predicate.GenerationChangedPredicate{}}},
-	}
+func machines(mgr manager.Manager, cloud *memcloud.Cloud) error {
+	return (&machine.Reconciler{Cloud: cloud}).SetupWithManager(mgr)
 }
 
-func machines(env deletetest.Env, cloud *memcloud.Cloud) (controllers, error) {
-	r := &machine.Reconciler{Client: env.Client, APIReader: env.APIReader, Cloud: cloud}
-	if err := r.Init(); err != nil {
-		return nil, err
-	}
-	return controllers{
-		{For: &infrav1.CloudMachine{}, Reconciler: r, Sources: sources{r.Watch(env.Cache)}},
-		holdController(r.Credentials, &infrav1.CloudMachine{}),
-	}, nil
+func networks(mgr manager.Manager, cloud *memcloud.Cloud) error {
+	return (&network.Reconciler{Cloud: cloud}).SetupWithManager(mgr)
 }
 
-func networks(env deletetest.Env, cloud *memcloud.Cloud) (controllers, error) {
-	r := &network.Reconciler{Client: env.Client, APIReader: env.APIReader, Cloud: cloud}
-	if err := r.Init(); err != nil {
-		return nil, err
-	}
-	return controllers{
-		{For: &infrav1.CloudCluster{}, Reconciler: r, Sources: sources{r.Watch(env.Cache)}},
-		holdController(r.Credentials, &infrav1.CloudCluster{}),
-	}, nil
+// privateLinks cleans up one member at a time, so that a run can be replayed exactly.
+func privateLinks(mgr manager.Manager, cloud *memcloud.Cloud) error {
+	return (&privatelink.Reconciler{API: cloud.Project("p"), Parallelism: 1}).SetupWithManager(mgr)
 }
 
-func privateLinks(env deletetest.Env, cloud *memcloud.Cloud) (controllers, error) {
-	// One member at a time, so that a run can be replayed exactly.
-	r := &privatelink.Reconciler{Client: env.Client, APIReader: env.APIReader, API: cloud.Project("p"), Parallelism: 1}
-	if err := r.Init(); err != nil {
-		return nil, err
-	}
-	notStatus := predicate.Or[client.Object](predicate.GenerationChangedPredicate{}, predicate.AnnotationChangedPredicate{})
-	return controllers{
-		{For: &infrav1.PrivateEndpoint{}, Reconciler: r, Sources: sources{r.Siblings.Watch(env.Cache)}},
-		{For: &infrav1.HostedControlPlane{}, Reconciler: r.Siblings, Filter: notStatus, Watches: []deletetest.Watch{{Kind: &infrav1.PrivateEndpoint{}, Filter: notStatus}}},
-	}, nil
+func pools(mgr manager.Manager, cloud *memcloud.Cloud) error {
+	return (&ippool.Reconciler{API: cloud.Project("p")}).SetupWithManager(mgr)
 }
 
-func pools(env deletetest.Env, cloud *memcloud.Cloud) (controllers, error) {
-	r := &ippool.Reconciler{Client: env.Client, APIReader: env.APIReader, API: cloud.Project("p")}
-	if err := r.Init(); err != nil {
-		return nil, err
-	}
-	return controllers{{For: &infrav1.FloatingIPPool{}, Reconciler: r, Filter: ippool.Filter, Sources: sources{r.Watch(env.Cache)}, Watches: []deletetest.Watch{
-		{Kind: &ipamv1.IPAddressClaim{}, Map: ippool.ToPool, Filter: ippool.Filter},
-		{Kind: &ipamv1.IPAddress{}, Map: ippool.ToPool, Filter: ippool.Filter},
-	}}}, nil
+func metals(mgr manager.Manager, cloud *memcloud.Cloud) error {
+	return (&baremetal.Reconciler{API: cloud.Project("p")}).SetupWithManager(mgr)
 }
 
-func metals(env deletetest.Env, cloud *memcloud.Cloud) (controllers, error) {
-	r := &baremetal.Reconciler{Client: env.Client, APIReader: env.APIReader, API: cloud.Project("p")}
-	if err := r.Init(); err != nil {
-		return nil, err
-	}
-	return controllers{{For: &infrav1.MetalMachine{}, Reconciler: r, Sources: sources{r.Watch(env.Cache)}}}, nil
-}
-
-func vpcEndpoints(env deletetest.Env, cloud *memcloud.Cloud) (controllers, error) {
+func vpcEndpoints(mgr manager.Manager, cloud *memcloud.Cloud) error {
 	var noHook *deletetest.Hook // The memcloud behind the handler has the hook, and knows what is a delete.
-	r := &vpcendpoint.Reconciler{
-		Client: env.Client, APIReader: env.APIReader, Endpoint: "http://127.0.0.1",
-		HTTPClient: &http.Client{Transport: noHook.Transport(fakeaws.Handler(cloud))},
-	}
-	if err := r.Init(); err != nil {
-		return nil, err
-	}
-	filter := predicate.Or[client.Object](predicate.GenerationChangedPredicate{}, predicate.AnnotationChangedPredicate{})
-	return controllers{
-		{For: &infrav1.VPCEndpoint{}, Reconciler: r, Filter: filter, Sources: sources{r.Watch(env.Cache)}},
-		holdController(r.Credentials, &infrav1.VPCEndpoint{}),
-	}, nil
+	r := &vpcendpoint.Reconciler{Endpoint: "http://127.0.0.1", HTTPClient: &http.Client{Transport: noHook.Transport(fakeaws.Handler(cloud))}}
+	return r.SetupWithManager(mgr)
 }

@@ -1,8 +1,6 @@
 package explore_test
 
 import (
-	"fmt"
-	"strings"
 	"testing"
 
 	"github.com/safedelete/safedelete/deletetest"
@@ -22,36 +20,18 @@ func TestSweep(t *testing.T) {
 	}
 }
 
-// Without this, a bug that an old fault finds could pass for the catch of a new one.
-func TestTheDefaultFaultsMissWhatTheOthersAreFor(t *testing.T) {
-	for _, c := range explore.SubtleBugs() {
-		if c.Want == "" || strings.HasPrefix(c.By, string(deletetest.LoseReply)) {
-			continue
-		}
-		t.Run(c.Name, func(t *testing.T) {
-			t.Parallel()
-			c.Config.AllFaults = false
-			deletetest.Run(t, c.Config)
-		})
-	}
-}
-
 func TestAnUnfinishedHarnessIsRefused(t *testing.T) {
 	_, err := deletetest.Explore(t.Context(), explore.Unfinished())
 	testenv.ErrorContains(t, err, "never finished provisioning", "no load balancers")
 }
 
 func BenchmarkMachineSweep(b *testing.B) {
-	for _, allFaults := range []bool{false, true} {
-		b.Run(fmt.Sprint("all faults=", allFaults), func(b *testing.B) {
-			cfg, schedules := explore.Examples()[0].Config, 0
-			cfg.AllFaults = allFaults
-			for b.Loop() {
-				report, err := deletetest.Explore(b.Context(), cfg)
-				testenv.Must(b, err)
-				schedules = report.Schedules
-			}
-			b.ReportMetric(float64(schedules), "schedules")
-		})
+	cfg, schedules := explore.Examples()[0].Config, 0
+	for b.Loop() {
+		report, err := deletetest.Explore(b.Context(), cfg)
+		testenv.Must(b, err)
+		schedules = report.Schedules
 	}
+	b.ReportMetric(float64(schedules), "schedules")
+	b.ReportMetric(float64(schedules*b.N)/b.Elapsed().Seconds(), "schedules/s")
 }

@@ -33,11 +33,11 @@ const manyDisks = 10
 func carefulConfig(b bug, disks int) deletetest.Config[*memcloud.Cloud] {
 	_, m := harness.Machines(namespace, "web")
 	m.OwnerReferences = nil
-	return withAllFaults(config(objects{m}, objects{harness.Cluster(namespace), harness.Credentials(namespace)}, careful(b, disks)))
+	return withEveryFault(config(objects{m}, objects{harness.Cluster(namespace), harness.Credentials(namespace)}, careful(b, disks)))
 }
 
-// SubtleBugs returns hand-written reconcilers with all faults on. Each makes one
-// mistake that takes a pair of faults, or one that is off by default. Those with
+// SubtleBugs returns hand-written reconcilers that each make one
+// mistake that takes a pair of faults, or one that [Bugs] skips. Those with
 // none show that the mistake is what is caught.
 func SubtleBugs() []Case {
 	const deleteBeforeRetry = "lose-reply at cloud: create server web #1; delete at "
@@ -46,7 +46,7 @@ func SubtleBugs() []Case {
 	}
 	inFamily := func(b bug, want deletetest.Problem, by string) Case {
 		parent, members := family()
-		return Case{"bug: " + string(b), withAllFaults(config(append(objects{parent}, members...), nil, carefulFamily(b)), endpoint("c")), want, by}
+		return Case{"bug: " + string(b), withEveryFault(config(append(objects{parent}, members...), nil, carefulFamily(b)), endpoint("c")), want, by}
 	}
 	cases := []Case{
 		single("none, one machine", "", ""),
@@ -70,7 +70,7 @@ func SubtleBugs() []Case {
 		inFamily(takesZoneAlong, deletetest.DeletedTooMuch, "delete-one "),
 	}
 	for i := range cases {
-		cases[i].Config.Combinations = 50
+		cases[i].Config.Combinations, cases[i].Config.Skip = 50, []deletetest.Fault{deletetest.DeleteCRD, deletetest.Copy} // They know neither.
 	}
 	return cases
 }

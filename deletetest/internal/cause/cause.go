@@ -32,9 +32,24 @@ func (c Cause) String() string {
 	return name + "; after " + strings.Join(sets.List(c.Triggers), " and ")
 }
 
-// HasName ignores letter case and stray spaces.
-func (c Cause) HasName(name string) bool {
-	return strings.EqualFold(report.OneLine(name), report.OneLine(c.String()))
+// Another begins a subject of which the clean run leaves one too.
+const Another = "another "
+
+// IsCoveredBy reports whether c is the cause of that name, or a part of it, or takes further faults. With
+// anyFaults, the name's faults do not count. It ignores letter case and stray spaces.
+func (c Cause) IsCoveredBy(name string, anyFaults bool) bool {
+	normal := func(text string) string { return strings.ToLower(report.OneLine(text)) }
+	rest, ok := strings.CutPrefix(normal(name), normal(c.Symptom)+": ")
+	subjects, triggers, _ := strings.Cut(rest, "; after ")
+	subjects = ", " + subjects + ", " // A subject may have a comma of its own.
+	for subject := range c.Subjects {
+		ok = ok && (strings.Contains(subjects, ", "+normal(subject)+", ") || strings.Contains(subjects, ", "+Another+normal(subject)+", "))
+	}
+	ours := " and " + normal(strings.Join(sets.List(c.Triggers.Union(c.Implied)), " and ")) + " and "
+	for trigger := range strings.SplitSeq(triggers, " and ") {
+		ok = ok && (anyFaults || trigger == "" || strings.Contains(ours, " and "+trigger+" and "))
+	}
+	return ok
 }
 
 // Beyond returns c without the subjects of the same symptom in known.
@@ -46,13 +61,13 @@ func (c Cause) Beyond(known Cause) Cause {
 }
 
 // IsExplainedBy reports whether c adds nothing to others: fewer faults show all
-// of its subjects, or the same faults are already blamed for a part of them.
+// of its subjects, or the same faults are already blamed for those and more.
 func (c Cause) IsExplainedBy(others []Cause) bool {
-	showsAPart := func(other Cause) bool {
+	showsMore := func(other Cause) bool {
 		sameFaults := other.Symptom == c.Symptom && other.Triggers.Equal(c.Triggers)
-		return sameFaults && len(other.Subjects) < len(c.Subjects) && c.Subjects.IsSuperset(other.Subjects) && !other.needsFewerFaults(others)
+		return sameFaults && len(other.Subjects) > len(c.Subjects) && other.Subjects.IsSuperset(c.Subjects) && !other.needsFewerFaults(others)
 	}
-	return c.needsFewerFaults(others) || slices.ContainsFunc(others, showsAPart)
+	return c.needsFewerFaults(others) || slices.ContainsFunc(others, showsMore)
 }
 
 func (c Cause) needsFewerFaults(others []Cause) bool {
@@ -81,20 +96,27 @@ func WithoutIDs(text string) string {
 	})
 }
 
-// Excess returns the entries of which a has more than b, IDs aside.
-func Excess(a, b []string) sets.Set[string] {
+// Subtract returns the entries that a has beyond those of b, IDs aside.
+func Subtract(a, b []string) (rest []string) {
 	counts := map[string]int{}
-	for _, entry := range a {
+	for _, entry := range b {
 		counts[WithoutIDs(entry)]++
 	}
-	for _, entry := range b {
-		counts[WithoutIDs(entry)]--
-	}
-	excess := sets.New[string]()
-	for entry, count := range counts {
-		if count > 0 {
-			excess.Insert(entry)
+	for _, entry := range a {
+		if key := WithoutIDs(entry); counts[key] > 0 {
+			counts[key]--
+		} else {
+			rest = append(rest, entry)
 		}
+	}
+	return rest
+}
+
+// Excess is Subtract as a set, without the IDs.
+func Excess(a, b []string) sets.Set[string] {
+	excess := sets.New[string]()
+	for _, entry := range Subtract(a, b) {
+		excess.Insert(WithoutIDs(entry))
 	}
 	return excess
 }

@@ -40,7 +40,8 @@ func TestIsExplainedBy(t *testing.T) {
 		"fewer faults, between them":      {leak(both, "crash", "delete"), []cause.Cause{leak(disk, "crash"), leak(ip, "delete")}, true},
 		"fewer faults, but less":          {leak(both, "crash", "delete"), []cause.Cause{leak(disk, "crash")}, false},
 		"another fault":                   {leak(disk, "crash"), []cause.Cause{leak(disk, "delete")}, false},
-		"the same fault, and a part":      {leak(both, "crash"), []cause.Cause{leak(disk, "crash")}, true},
+		"the same fault, and a part":      {leak(both, "crash"), []cause.Cause{leak(disk, "crash")}, false},
+		"the same fault, and more":        {leak(disk, "crash"), []cause.Cause{leak(both, "crash")}, true},
 		"the same fault, another thing":   {leak(ip, "crash"), []cause.Cause{leak(disk, "crash")}, false},
 		"a part that is itself explained": {leak(both, "crash", "delete"), []cause.Cause{leak(disk, "crash", "delete"), leak(disk, "delete")}, false},
 		"an implied fault":                {recreate, []cause.Cause{leak(disk, "delete")}, true},
@@ -48,6 +49,25 @@ func TestIsExplainedBy(t *testing.T) {
 	} {
 		testenv.Equal(t, name, tt.want, tt.c.IsExplainedBy(tt.others))
 	}
+}
+
+func TestIsCoveredBy(t *testing.T) {
+	c := leak([]string{"disk", "ip"}, "crash", "delete")
+	for name, want := range map[string]bool{
+		c.String():                             true,
+		" LEAK: disk,  ip; after crash\n":      true,
+		"leak: disk, ip, server":               true,
+		"leak: another disk, ip; after delete": true,
+		"leak: disk; after crash":              false,
+		"leak: disk, zip":                      false,
+		"leak: disk, ip; after pause":          false,
+		"leak: disk, ip; after delete-one":     false,
+		"leak with no finalizer: disk, ip":     false,
+		"leak":                                 false,
+	} {
+		testenv.Equal(t, name, want, c.IsCoveredBy(name, false))
+	}
+	testenv.Equal(t, "with any faults", true, c.IsCoveredBy("leak: disk, ip; after pause", true))
 }
 
 // However causes explain each other, every symptom is still reported.
