@@ -1,11 +1,9 @@
 package deletetest
 
 import (
-	"slices"
 	"strconv"
 	"strings"
-
-	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sync"
 )
 
 // candidate is a fault that a longer schedule could add to a run.
@@ -18,17 +16,24 @@ type candidate struct {
 // collectCandidates adds those of the faults that are worth a run at a call.
 func (r *run) collectCandidates(faults []Fault, callID string, c call) {
 	startsPass := c.place != atRest && r.process.pass.calls == 0
+	concerned := sync.OnceValue(func() []string { return r.objectsConcernedBy(c, startsPass) })
 	for _, fault := range faults {
-		if !r.isPlaceFor(fault, c, startsPass) {
+		if !r.isPlaceFor(fault, c, startsPass) || !r.isWorthCollecting(fault) {
 			continue
 		}
-		for _, target := range r.targetsAt(fault, c, startsPass) {
+		for _, target := range r.targetsOf(fault, concerned) {
 			in := injection{fault: fault, target: target, call: callID}
 			if r.canStart(in) {
 				r.candidates = append(r.candidates, candidate{injection: in, startsPass: startsPass})
 			}
 		}
 	}
+}
+
+// isWorthCollecting saves time. After a fault, far-off ones are rarely drawn, and only a few make pairs.
+func (r *run) isWorthCollecting(fault Fault) bool {
+	const near = 100
+	return len(r.schedule) == 0 || len(r.candidates) < near || fault == Fail || fault == Stale || fault == DeleteEarly
 }
 
 // isPlaceFor leaves out the places where a fault does nothing, or the same as at the next call.
@@ -66,28 +71,31 @@ func (r *run) isPlaceFor(fault Fault, c call, startsPass bool) bool {
 	}
 }
 
-// targetsAt returns the one empty target for a fault that has none.
-func (r *run) targetsAt(fault Fault, c call, startsPass bool) (targets []string) {
-	if !fault.hasTarget() {
+// targetsOf returns the one empty target for a fault that has none.
+func (r *run) targetsOf(fault Fault, concerned func() []string) (targets []string) {
+	switch {
+	case !fault.hasTarget():
 		return []string{""}
-	}
-	if fault == Vanish {
+	case fault == Edit && len(r.setup.edits) == 0:
+		return nil
+	case fault == Vanish:
 		for i := range r.cloudResources() {
 			targets = append(targets, strconv.Itoa(i+1))
 		}
 		return targets
 	}
-	// A call about another kind cannot tell what has happened to an object.
-	concerns := func(obj client.Object) bool {
-		id := r.setup.identify(obj)
-		return c.place == atRest || startsPass || c.kind == id.kind || c.deletes && id == r.process.pass.id
-	}
-	for _, obj := range slices.Backward(r.existingObjects()) {
-		if concerns(obj) {
-			targets = append(targets, r.setup.label(r.setup.identify(obj)))
+	return concerned()
+}
+
+// objectsConcernedBy returns labels. A call about another kind cannot tell what has happened to an object.
+func (r *run) objectsConcernedBy(c call, startsPass bool) (labels []string) {
+	for _, id := range r.history.created {
+		concerns := c.place == atRest || startsPass || c.kind == id.kind || c.deletes && id == r.process.pass.id
+		if concerns && r.history.current[id] != nil {
+			labels = append(labels, r.setup.label(id))
 		}
 	}
-	return targets
+	return labels
 }
 
 // passCounts says how often each pass has been seen since the last fault.

@@ -58,7 +58,7 @@ func (e *explorer) explore(ctx context.Context, combinations int, seed uint64) e
 	}
 	e.schedules++
 	e.tried.Insert(cleanRun)
-	e.clean = e.play(ctx, nil)
+	e.clean = e.play(ctx, nil, true)
 	if e.clean.err != nil {
 		return fmt.Errorf("with Replay %q: %w", cleanRun, e.clean.err)
 	}
@@ -133,7 +133,7 @@ func (e *explorer) runSchedule(ctx context.Context, s schedule) error {
 	e.tried.Insert(s.String())
 	e.triedFaults.Insert(s[len(s)-1].fault)
 	e.schedules++
-	result := e.play(ctx, s)
+	result := e.play(ctx, s, false)
 	if result.err != nil {
 		return fmt.Errorf("with Replay %q: %w", s, result.err)
 	}
@@ -149,7 +149,11 @@ func (e *explorer) runSchedule(ctx context.Context, s schedule) error {
 		return nil
 	}
 	result.finding.byChance = e.byChance
-	e.findings.add(result.finding)
+	if e.findings.add(result.finding) { // It may be shown, so its calls need their lines.
+		if again := e.play(ctx, s, true).finding; again != nil && again.problem == result.finding.problem {
+			result.finding.timeline, result.finding.detail = again.timeline, again.detail
+		}
+	}
 	for i := range s {
 		if err := e.runSchedule(ctx, s.without(i)); err != nil {
 			return err
@@ -190,8 +194,8 @@ func (e *explorer) replay(ctx context.Context, text string) error {
 	if err := e.probe(ctx); err != nil {
 		return err
 	}
-	e.clean = e.play(ctx, nil)
-	result := e.play(ctx, s)
+	e.clean = e.play(ctx, nil, true)
+	result := e.play(ctx, s, true)
 	e.schedules = 1
 	switch {
 	case result.finding != nil:
@@ -205,12 +209,14 @@ func (e *explorer) replay(ctx context.Context, text string) error {
 	return cmp.Or(e.clean.err, result.err)
 }
 
-func (e *explorer) play(ctx context.Context, s schedule) runResult {
+func (e *explorer) play(ctx context.Context, s schedule, keepsStacks bool) runResult {
 	known, err := e.referencesFor(ctx, s)
 	if err != nil {
 		return runResult{err: err}
 	}
-	return newRun(ctx, e.setup, s, known).play()
+	r := newRun(ctx, e.setup, s, known)
+	r.keepsStacks = keepsStacks
+	return r.play()
 }
 
 func (e *explorer) report() Report {

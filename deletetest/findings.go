@@ -38,15 +38,20 @@ func (f *finding) violation() Violation {
 // findings has the shortest run for each cause, in the order in which they were found.
 type findings []*finding
 
-func (all *findings) add(f *finding) {
+// add reports whether f is kept.
+func (all *findings) add(f *finding) bool {
 	name := f.cause.String()
 	i := slices.IndexFunc(*all, func(known *finding) bool { return known.cause.String() == name })
-	if i < 0 {
+	switch {
+	case i < 0:
 		*all = append(*all, f)
-	} else if f.shorterThan((*all)[i]) {
+	case f.shorterThan((*all)[i]):
 		f.byChance = (*all)[i].byChance
 		(*all)[i] = f
+	default:
+		return false
 	}
+	return true
 }
 
 // distinct leaves out what a simpler finding explains.

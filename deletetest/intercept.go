@@ -50,7 +50,10 @@ func (r *run) intercept(ctx context.Context, c call, do func(Fault) error) error
 		return errCrashed
 	}
 	r.notePassCall(c)
-	stack := timeline.Capture(c.place == toCloud)
+	var stack timeline.Stack
+	if r.keepsStacks {
+		stack = timeline.Capture(c.place == toCloud)
+	}
 	switch {
 	case fault == CrashBefore:
 		r.timeline.AddResult("CRASH before "+c.shown, nil, "", stack)

@@ -29,8 +29,10 @@ type run struct {
 	only []client.Object
 	// isProbe says that the run only finds out what the others need to know.
 	isProbe bool
-	ctx     context.Context // Of the kit's own requests.
-	clock   *virtualClock
+	// keepsStacks is for a timeline that may be shown, since it takes time.
+	keepsStacks bool
+	ctx         context.Context // Of the kit's own requests.
+	clock       *virtualClock
 
 	// playScenario sets these, since it takes the user's code to make a cloud.
 	backend  client.Client

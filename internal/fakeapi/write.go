@@ -89,13 +89,18 @@ func (a *api) patch(ctx context.Context, obj client.Object, patch client.Patch, 
 	if err != nil {
 		return err
 	}
+	if patch.Type() == types.MergePatchType {
+		sent, err := mergePatched(old, data)
+		if err != nil {
+			return invalid(err.Error())
+		}
+		return a.save(ctx, obj, old, sent, toStatus, options.DryRun)
+	}
 	body, err := json.Marshal(old)
 	if err != nil {
 		return err
 	}
 	switch patch.Type() {
-	case types.MergePatchType:
-		body, err = jsonpatch.MergePatch(body, data)
 	case types.StrategicMergePatchType:
 		body, err = strategicpatch.StrategicMergePatch(body, data, old)
 	case types.JSONPatchType:
@@ -123,6 +128,10 @@ func (a *api) replace(ctx context.Context, obj, old client.Object, body []byte, 
 	if err := json.Unmarshal(body, sent); err != nil {
 		return invalid(err.Error())
 	}
+	return a.save(ctx, obj, old, sent, toStatus, dryRun)
+}
+
+func (a *api) save(ctx context.Context, obj, old, sent client.Object, toStatus bool, dryRun []string) error {
 	if version := sent.GetResourceVersion(); version != "" && version != old.GetResourceVersion() {
 		return conflict(old)
 	}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"reflect"
 
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -82,6 +83,10 @@ func Assign(to, from client.Object) error {
 		return nil
 	}
 	from = Copy(from)
+	if metadata, isMetadata := to.(*metav1.PartialObjectMetadata); isMetadata {
+		metadata.ObjectMeta = meta.AsPartialObjectMetadata(from).ObjectMeta
+		return nil
+	}
 	if Generic(to) {
 		from.GetObjectKind().SetGroupVersionKind(to.GetObjectKind().GroupVersionKind())
 	}
