@@ -64,7 +64,7 @@ func (l Lifecycle) RunByHand(t *testing.T) Outcome { return l.play(t, provider.H
 // isWorseThanByHand is rule 6, for the leaks that rule 1 excuses. Either
 // controller may win a race by luck, so they are compared under many timings.
 func (l Lifecycle) isWorseThanByHand(t *testing.T) bool {
-	for variant := range uint64(12) {
+	for variant := range uint64(60) {
 		byHand := l.play(t, provider.Handwritten, variant)
 		if byHand.Leftovers.Unordered || byHand.Violation != nil || !l.play(t, provider.WithLibrary, variant).Leftovers.Unordered {
 			return false

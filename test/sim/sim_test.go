@@ -30,6 +30,8 @@ func TestRareLifecycles(t *testing.T) {
 		"a twin is deleted before the recorded resource shows":   {1008574, "siblings,cluster,declared-steps,workers,several-objects,retried-creates,lagging-reads,retain,delete-cluster"},
 		"members fail by turns in their last looks":              {1010094, "around,existing-method,siblings,patch-helper,own-condition,rebuilt-conditions,several-objects,rate-limit,delete-parent"},
 		"the shared steps use up the burst before each plan":     {1010490, "siblings,shared-keys,cluster,plan-from-listing,several-objects,rate-limit,delete-cluster"},
+		"a retained parent loses its finalizer":                  {4002395, "siblings,pause,replace,retain,delete-parent"},
+		"the reply that begins an operation is lost":             {4008204, "plan-from-status,operations,several-objects,slow-creates,lost-replies"},
 		"a copy is held after the last member has left":          {1004719, "siblings,hold,copy,missing-secret"},
 		"a member of another account is given up on":             {1011131, "siblings,creates-by-hand,account,several-objects,other-account,delete-parent"},
 	} {

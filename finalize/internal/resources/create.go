@@ -73,6 +73,7 @@ func (s *subject[R]) entryAfter(ctx context.Context, resource R, err error) anno
 	case isRunning && s.spec.Await != nil && running.Operation != "" && len(running.Operation) <= maxField:
 		entry.State, entry.Operation = annotation.Uncertain, running.Operation
 	case isRunning || ctx.Err() != nil || isTimeout(err): // It stays pending.
+	case s.spec.Await != nil && (class == errclass.Transient || class == errclass.Unknown): // So it does if an operation may have begun.
 	case isAnswer && (class == errclass.Denied || class == errclass.Invalid):
 		entry.State = annotation.Refused
 	case isAnswer && class == errclass.AlreadyExists:

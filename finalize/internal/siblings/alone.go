@@ -97,7 +97,7 @@ func (l *leaver) findParent(ctx context.Context) blocker.List {
 	case ref.IsNone():
 		return nil
 	}
-	member.ParentGone = g.whatBecameOf(l.parent, member.Obj)
+	member.ParentGone = g.whatBecameOf(ctx, l.parent, member.Obj)
 	if !l.parent.exists() {
 		return nil
 	}

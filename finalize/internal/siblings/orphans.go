@@ -4,8 +4,10 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
@@ -13,6 +15,7 @@ import (
 	"github.com/safedelete/safedelete/finalize/internal/blocker"
 	"github.com/safedelete/safedelete/finalize/internal/engine"
 	"github.com/safedelete/safedelete/finalize/internal/link"
+	"github.com/safedelete/safedelete/internal/clock"
 	"github.com/safedelete/safedelete/internal/object"
 )
 
@@ -21,10 +24,12 @@ import (
 const (
 	orphanedCondition = "Orphaned"
 	reasonParentFound = "ParentFound"
+	// retainLasts is longer than the time between two passes of a parent that stays.
+	retainLasts = 24 * time.Hour
 )
 
 // whatBecameOf says why a member that leaves by itself may not have been meant to, or "" if it has.
-func (g *Group) whatBecameOf(parent loadedParent, member client.Object) string {
+func (g *Group) whatBecameOf(ctx context.Context, parent loadedParent, member client.Object) string {
 	name := g.link.Describe(parent.ref)
 	// The garbage collector deletes a member for its stale owner reference. One that really
 	// belonged to an earlier parent is older than the present one, and a restored one is not.
@@ -33,12 +38,30 @@ func (g *Group) whatBecameOf(parent loadedParent, member client.Object) string {
 	switch {
 	case parent.isReplaced() && (mayBeRestored || !object.Deleting(member)):
 		return name + " has another UID than the owner reference, as after a restore; correct the reference if you can"
+	case object.Deleting(member) && !parent.exists() && g.wasRetained(ctx, parent.ref.Key):
+		return name + " was to be retained, and has lost its finalizer before its members were released"
 	case object.Deleting(member):
 		return ""
 	case parent.exists():
 		return name + " is being deleted without its members' finalizer, and nobody has deleted this object"
 	}
 	return name + " is gone, or the link to it is wrong, and nobody has deleted this object"
+}
+
+// noteRetain remembers a parent's retain, for the members that the garbage collector deletes if someone strips its finalizer.
+func (g *Group) noteRetain(ctx context.Context, parent client.Object) {
+	name := types.UID(client.ObjectKeyFromObject(parent).String())
+	switch {
+	case !g.Parents.IsRetained(parent):
+		g.retainedParents.Forget(name)
+	case g.Parents.HasFinalizer(parent):
+		g.retainedParents.Put(clock.Now(ctx), name, &struct{}{})
+	}
+}
+
+func (g *Group) wasRetained(ctx context.Context, parent client.ObjectKey) bool {
+	_, found := g.retainedParents.Renew(clock.Now(ctx), types.UID(parent.String()))
+	return found
 }
 
 // tieTo reports whether an object is a member of a parent. If only its record says so, doubt may say why that is not enough.

@@ -32,6 +32,7 @@ func (g *Group) TeardownFirst(ctx context.Context, parent client.Object) engine.
 func (g *Group) parentPass(ctx context.Context, parent client.Object) engine.Outcome {
 	parents := g.Parents
 	parents.Begin(ctx, parent) // Only members belong to an instance.
+	g.noteRetain(ctx, parent)
 	switch {
 	case !object.Deleting(parent):
 		return parents.End(ctx, engine.Result{Goal: engine.LetCallerProceed, Blockers: g.attendTo(ctx, parent)})

@@ -198,7 +198,7 @@ func (o *Oracle) Event(obj client.Object, reason, message string) {
 	i := o.instances[obj.GetUID()]
 	if reason == "ResourcesAbandoned" && i.owner != nil {
 		i.owner.announced = true
-	} else if o.stage.Has(trait.NoConditions) || i.owner == nil {
+	} else if o.stage.Has(trait.NoConditions) || i.owner == nil || o.stage.Has(trait.RebuiltConditions) && kube.Says(i.last) == "" {
 		i.say(reason + ": " + message)
 	}
 }

@@ -80,7 +80,7 @@ func (r *reconciler) loop(ctx context.Context, m *kube.Machine) (done bool, _ er
 		presence, err := removal.observe(ctx)
 		if err == nil && presence == finalize.Present {
 			err = removal.delete(ctx, asked)
-			if err == nil || classifier.IsNotFound(err) {
+			if err == nil || isGone(err) {
 				presence, err = removal.observe(ctx)
 			}
 		}

@@ -88,6 +88,8 @@ func (l lookup) observe(ctx context.Context) (finalize.Presence, error) {
 	return finalize.Absent, nil
 }
 
+func isGone(err error) bool { return classifier.IsNotFound(err) && !classifier.IsFromRead(err) }
+
 // delete returns NotFound only if that is true of all that it is about.
 func (l lookup) delete(ctx context.Context, asked time.Time) error {
 	items, err := l.find(ctx)
@@ -99,7 +101,7 @@ func (l lookup) delete(ctx context.Context, asked time.Time) error {
 		err := l.api.Delete(ctx, item.ID, asked)
 		if err == nil {
 			result = nil
-		} else if !classifier.IsNotFound(err) {
+		} else if !isGone(err) {
 			return err
 		}
 	}

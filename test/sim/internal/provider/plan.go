@@ -59,7 +59,7 @@ func (r *reconciler) step(removal removal) finalize.Step {
 func (r *reconciler) deleter(removal removal) func(context.Context) error {
 	return func(ctx context.Context) error {
 		err := removal.delete(ctx, time.Now())
-		if !r.uses(trait.Immediate) || err != nil && !classifier.IsNotFound(err) {
+		if !r.uses(trait.Immediate) || err != nil && !isGone(err) {
 			return err
 		}
 		presence, err := removal.observe(ctx)

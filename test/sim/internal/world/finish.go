@@ -114,6 +114,9 @@ func (w *world) sideEffects() []obstacle {
 	if words := "vanished while it was paused"; isSaid(words) && w.site.Get(clusterKey) == nil && (w.Has(trait.ClusterPause) || w.Has(trait.Move)) {
 		byOrder("the Cluster that went while it was paused, or just after", words, "destroy")
 	}
+	if words := "was to be retained, and has lost its finalizer"; isSaid(words) && w.site.Get(parentKey) == nil && w.Has(trait.Retain) {
+		byOrder("the retained parent that was removed by force", words, "retain")
+	}
 	if words := "cascade=orphan"; isSaid(words) && w.Has(trait.ReplaceOwners) {
 		byOrder("the owner reference that went just before the parent", words, "destroy")
 	}
