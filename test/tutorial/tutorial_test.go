@@ -50,7 +50,7 @@ func TestTutorial(t *testing.T) {
 			testenv.Contains(t, "the output", output, lines...)
 		}
 	}
-	testenv.Equal(t, "the outcomes of the commands", []string{"ok", "failed", "ok", "ok", "ok"}, outcomes)
+	testenv.Equal(t, "the outcomes of the commands", []string{"ok", "failed", "ok", "ok"}, outcomes)
 }
 
 func run(t *testing.T, dir, commands string) (output, outcome string) {
