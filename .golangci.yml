@@ -51,6 +51,16 @@ linters:
             - github.com/safedelete/safedelete/retry
           deny:
             - {pkg: github.com/safedelete/safedelete, desc: imports run one way; see docs/contributing.md}
+        leftover:
+          list-mode: lax
+          files: ["**/leftover/*.go", "!$test"]
+          allow:
+            - github.com/safedelete/safedelete/finalize
+            - github.com/safedelete/safedelete/internal/
+            - github.com/safedelete/safedelete/pause
+            - github.com/safedelete/safedelete/retry
+          deny:
+            - {pkg: github.com/safedelete/safedelete, desc: imports run one way; see docs/contributing.md}
         deletetest:
           list-mode: lax
           files: ["**/deletetest/**.go", "!$test"]

@@ -18,7 +18,7 @@ test: ## Every module's tests but test/moto, on a real API server.
 # The library is built as the test module builds it, so that Kubernetes is compiled with -race only once.
 race: ## The tests of what is concurrent, with the race detector.
 	@$(SERVERS); \
-	go -C examples $(TEST) -race ./privatelink $(LIBRARY)/{finalize/...,pause,retry,terminal}; \
+	go -C examples $(TEST) -race ./privatelink $(LIBRARY)/{finalize/...,leftover,pause,retry,terminal}; \
 	go -C test $(TEST) -race ./converge ./survive
 
 sim: ## The simulation: LIFECYCLES of them from the seed FIRST, or the one of SEED and TRAITS.
@@ -28,7 +28,7 @@ sim: ## The simulation: LIFECYCLES of them from the seed FIRST, or the one of SE
 conformance: ## test/moto: the AWS rule and the vpcendpoint example, against moto.
 	@$(SERVERS); test/moto/run $(ARGS)
 
-demo: ## The machine example, through a pause and an outage.
+demo: ## The machine example, through a pause, an outage and a stripped finalizer.
 	@$(SERVERS); \
 	echo "Building the demo. The first build compiles Kubernetes' client libraries, which takes a few minutes..."; \
 	go -C examples build -o ../.tools/demo ./cmd/demo; \
@@ -39,6 +39,7 @@ explore: ## deletetest on the examples, and on reconcilers with known bugs.
 
 bench: ## The benchmarks, on a real API server.
 	@$(SERVERS); go -C test test -run '^$$' -bench '$(or $(BENCH),.)' -timeout 30m -p 1 ./bench ./waiting
+	@go test -run '^$$' -bench '$(or $(BENCH),.)' ./leftover
 	@go -C examples test -run '^$$' -bench '$(or $(BENCH),.)' ./explore
 
 matrix: ## The library's tests with each supported controller-runtime, or with those in VERSIONS.

@@ -17,6 +17,7 @@ import (
 	"github.com/safedelete/safedelete/errclass"
 	"github.com/safedelete/safedelete/finalize/internal/apistore"
 	"github.com/safedelete/safedelete/internal/object"
+	"github.com/safedelete/safedelete/internal/report"
 	"github.com/safedelete/safedelete/pause"
 	"github.com/safedelete/safedelete/retry"
 )
@@ -143,13 +144,8 @@ func (c Config[T]) withManager() Config[T] {
 	if object.IsNil(c.APIReader) {
 		c.APIReader = c.Manager.GetAPIReader()
 	}
-	// This is the one kind of recorder that every supported version has. It is
-	// deprecated, so the package must still build once it is gone.
-	provider, ok := c.Manager.(interface {
-		GetEventRecorderFor(string) record.EventRecorder
-	})
-	if ok && c.Recorder == nil && c.EventsRecorder == nil {
-		c.Recorder = provider.GetEventRecorderFor(c.Name)
+	if c.Recorder == nil && c.EventsRecorder == nil {
+		c.Recorder = report.RecorderOf(c.Manager, c.Name)
 	}
 	return c
 }

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Prints a folder that holds etcd and kube-apiserver, and gets them if need be.
+# Prints a folder that holds etcd, kube-apiserver and kubectl, and gets them if need be.
 set -euo pipefail
 tools=$(cd "$(dirname "$0")/.." && pwd)/.tools
 kubernetes=1.34.3
@@ -11,11 +11,11 @@ if [ -n "${KUBEBUILDER_ASSETS:-}" ]; then
   (cd "$KUBEBUILDER_ASSETS" && pwd)
 elif command -v micromamba >/dev/null; then
   prefix=$tools/kubernetes-$kubernetes
-  if [ ! -e "$prefix/complete" ]; then
+  if [ ! -e "$prefix/complete" ] || [ ! -x "$prefix/bin/kubectl" ]; then
     echo "Getting etcd and Kubernetes $kubernetes with micromamba..." >&2
     rm -rf "$prefix"
     micromamba create --quiet --yes --prefix "$prefix" --override-channels --channel conda-forge \
-      "kubernetes-server=$kubernetes" etcd >&2
+      "kubernetes-server=$kubernetes" "kubernetes-client=$kubernetes" etcd >&2
     touch "$prefix/complete"
   fi
   echo "$prefix/bin"

@@ -13,3 +13,9 @@ groups:
           or (safedelete_abandoned_total{cause!="retain"} unless last_over_time(safedelete_abandoned_total[15m] offset 1h))
         annotations:
           summary: "Step {{ $labels.step }} of a {{ $labels.kind }} was given up, and may still be billed"
+      - alert: ResourcesLeftOver
+        # A restore that is under way has resources before it has their objects.
+        for: 30m
+        expr: max by (scanner) (safedelete_leftover_resources{state="unclaimed"}) > 0
+        annotations:
+          summary: "No object claims {{ $value }} of the resources that the scanner {{ $labels.scanner }} lists"

@@ -43,3 +43,18 @@ tests:
       - {alertname: ResourcesAbandoned, eval_time: 159m, exp_alerts: []}
       - {alertname: ResourcesAbandoned, eval_time: 160m, exp_alerts: []}
       - {alertname: ResourcesAbandoned, eval_time: 161m, exp_alerts: []}
+  - name: a leftover fires after 30 minutes and until it is gone, unless it is retained
+    interval: 1m
+    input_series:
+      - series: safedelete_leftover_resources{scanner="servers",state="unclaimed"}
+        values: 2x40 0x20
+      - series: safedelete_leftover_resources{scanner="volumes",state="retained"}
+        values: 1x60
+    alert_rule_test:
+      - {alertname: ResourcesLeftOver, eval_time: 29m, exp_alerts: []}
+      - alertname: ResourcesLeftOver
+        eval_time: 31m
+        exp_alerts:
+          - exp_labels: {scanner: servers}
+            exp_annotations: {summary: "No object claims 2 of the resources that the scanner servers lists"}
+      - {alertname: ResourcesLeftOver, eval_time: 42m, exp_alerts: []}

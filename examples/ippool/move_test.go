@@ -44,37 +44,48 @@ func clusterctl(t *testing.T, s *testenv.Server) cluster.Client {
 }
 
 func TestMove(t *testing.T) {
-	t.Run("move-keeps-infrastructure", func(t *testing.T) {
-		from, claim := newWorld(t), harness.Claim("", "claim")
-		claim.Namespace, claim.OwnerReferences = from.Namespace, from.OwnerRef(from.cluster)
-		from.Add(claim)
-		from.pool.OwnerReferences = from.OwnerRef(from.cluster)
-		testenv.Must(t, from.Update(t.Context(), from.pool))
-		from.MergeStatus(from.cluster, `{"initialization":{"infrastructureProvisioned":true},"conditions":[
+	for name, isProtected := range map[string]bool{"move-keeps-infrastructure": false, "protected-object-is-refused/but not in a move": true} {
+		t.Run(name, func(t *testing.T) {
+			from, claim := newWorld(t), harness.Claim("", "claim")
+			claim.Namespace, claim.OwnerReferences = from.Namespace, from.OwnerRef(from.cluster)
+			from.Add(claim)
+			from.pool.OwnerReferences = from.OwnerRef(from.cluster)
+			testenv.Must(t, from.Update(t.Context(), from.pool))
+			from.MergeStatus(from.cluster, `{"initialization":{"infrastructureProvisioned":true},"conditions":[
 			{"type":"ControlPlaneInitialized","status":"True","reason":"Up","message":"","lastTransitionTime":"2020-01-01T00:00:00Z"}]}`)
 
-		// The source's cache never sees its Cluster paused, or gone.
-		from.Manage(func(mgr ctrl.Manager) error {
-			return from.reconciler().SetupWithManager(lagging{mgr, from.cluster})
+			// The source's cache never sees its Cluster paused, or gone.
+			from.Manage(func(mgr ctrl.Manager) error {
+				return from.reconciler().SetupWithManager(lagging{mgr, from.cluster})
+			})
+			from.awaitServed(claim)
+			if isProtected {
+				harness.InstallPolicies(t, server.Get(t))
+				for _, obj := range []client.Object{from.cluster, from.pool, claim} {
+					from.Merge(obj, `{"metadata":{"labels":{"deletion-protection":""}}}`)
+				}
+				testenv.ErrorContains(t, from.Delete(t.Context(), from.pool), "deletion-protection")
+			}
+			warnings := harness.PolicyWarnings(t, server.Get(t))
+
+			to := &world{Kube: target.Get(t).Kube(t, harness.Scheme()), cloud: from.cloud, pool: from.pool}
+			to.Namespace = from.Namespace
+			to.Add(&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: to.Namespace}})
+			to.start()
+
+			testenv.Must(t, clusterctl(t, server.Get(t)).ObjectMover().Move(t.Context(), from.Namespace, clusterctl(t, target.Get(t)), false))
+
+			from.AwaitGone(from.cluster, from.pool, claim, from.addressOf(claim))
+			testenv.Equal(t, "the warnings about finalizers", warnings, harness.PolicyWarnings(t, server.Get(t)))
+			to.awaitServed(claim)
+			to.has("ip 192.0.2.1")
+			testenv.Equal(t, "creates, deletes", []int{1, 0}, []int{to.cloud.Count(memcloud.Create, "ip"), to.cloud.Count(memcloud.Delete, "ip")})
+
+			to.Remove(claim, to.pool)
+			to.AwaitGone(claim, to.pool)
+			to.has()
 		})
-		from.awaitServed(claim)
-
-		to := &world{Kube: target.Get(t).Kube(t, harness.Scheme()), cloud: from.cloud, pool: from.pool}
-		to.Namespace = from.Namespace
-		to.Add(&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: to.Namespace}})
-		to.start()
-
-		testenv.Must(t, clusterctl(t, server.Get(t)).ObjectMover().Move(t.Context(), from.Namespace, clusterctl(t, target.Get(t)), false))
-
-		from.AwaitGone(from.cluster, from.pool, claim, from.addressOf(claim))
-		to.awaitServed(claim)
-		to.has("ip 192.0.2.1")
-		testenv.Equal(t, "creates, deletes", []int{1, 0}, []int{to.cloud.Count(memcloud.Create, "ip"), to.cloud.Count(memcloud.Delete, "ip")})
-
-		to.Remove(claim, to.pool)
-		to.AwaitGone(claim, to.pool)
-		to.has()
-	})
+	}
 }
 
 // lagging is a manager whose client shows an old version of one object for ever.

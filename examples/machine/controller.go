@@ -29,9 +29,10 @@ const Finalizer = "infrastructure.example.com/machine"
 
 // +kubebuilder:rbac:groups=infrastructure.example.com,resources=cloudmachines,verbs=get;list;watch;patch
 // +kubebuilder:rbac:groups=infrastructure.example.com,resources=cloudmachines/status,verbs=patch
+// +kubebuilder:rbac:groups=infrastructure.example.com,resources=cloudclusters,verbs=list;watch
 // +kubebuilder:rbac:groups=cluster.x-k8s.io,resources=clusters;machines,verbs=get;list;watch
 // +kubebuilder:rbac:groups="",resources=secrets,verbs=get;list;watch;patch
-// +kubebuilder:rbac:groups=events.k8s.io,resources=events,verbs=create;patch
+// +kubebuilder:rbac:groups="";events.k8s.io,resources=events,verbs=create;patch
 
 // Reconciler reconciles CloudMachines.
 type Reconciler struct {
@@ -39,8 +40,8 @@ type Reconciler struct {
 	APIReader client.Reader
 	Recorder  events.EventRecorder
 	Cloud     *memcloud.Cloud
-	// Poll, Recheck and CreateWindow default to the library's.
-	Poll, Recheck, CreateWindow time.Duration
+	// Poll, Recheck, CreateWindow and ScanInterval default to the library's.
+	Poll, Recheck, CreateWindow, ScanInterval time.Duration
 
 	// Credentials is set by Init. It is the reconciler of the Secrets.
 	Credentials *finalize.Hold
@@ -100,6 +101,9 @@ func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) error {
 		return err
 	}
 	if err := r.Credentials.SetupWithManager(mgr, controller.Options{}); err != nil {
+		return err
+	}
+	if err := r.addScanner(mgr); err != nil {
 		return err
 	}
 	return ctrl.NewControllerManagedBy(mgr).

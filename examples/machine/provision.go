@@ -54,8 +54,12 @@ func (r *Reconciler) account(ctx context.Context, m *infrav1.CloudMachine) (stri
 }
 
 func (r *Reconciler) connect(ctx context.Context, m *infrav1.CloudMachine) (*memcloud.Client, error) {
+	return r.connectWith(ctx, client.ObjectKey{Namespace: m.Namespace, Name: m.Spec.CredentialsSecret})
+}
+
+func (r *Reconciler) connectWith(ctx context.Context, credentials client.ObjectKey) (*memcloud.Client, error) {
 	secret := &corev1.Secret{}
-	if err := r.Client.Get(ctx, client.ObjectKey{Namespace: m.Namespace, Name: m.Spec.CredentialsSecret}, secret); err != nil {
+	if err := r.Client.Get(ctx, credentials, secret); err != nil {
 		return nil, fmt.Errorf("reading the credentials: %w", err)
 	}
 	return r.Cloud.Project(string(secret.Data["project"])), nil

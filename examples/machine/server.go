@@ -62,7 +62,11 @@ func (r *Reconciler) ofKind(kind string) resource {
 			if err != nil {
 				return memcloud.Resource{}, err
 			}
-			made, operation, err := api.StartCreate(ctx, memcloud.Resource{Kind: kind, Name: entry.Locator, Tag: entry.Token, Creator: Creator})
+			scope, err := r.scopeOf(ctx, m)
+			if err != nil {
+				return memcloud.Resource{}, err
+			}
+			made, operation, err := api.StartCreate(ctx, memcloud.Resource{Kind: kind, Name: entry.Locator, Tag: entry.Token, Scope: scope, Creator: Creator})
 			if operation != "" {
 				return made, finalize.Running(operation)
 			}

@@ -16,6 +16,8 @@ type Resource struct {
 	Needs string
 	// Tag is free for the owner's use.
 	Tag string
+	// Scope is a second tag, for the group that the resource belongs to.
+	Scope string
 	// Creator stands for the identity that the cloud has seen make it.
 	Creator string
 	// Unique makes Create return the resource of that name, if there is one.

@@ -45,6 +45,8 @@ type Reconciler struct {
 	Endpoint string
 	// HTTPClient defaults to the SDK's.
 	HTTPClient aws.HTTPClient
+	// Installation is the tag by which [Reconciler.Leftovers] finds this controller's endpoints. No other installation may have it.
+	Installation string
 
 	// Credentials is set by Init. It is the reconciler of the Secrets.
 	Credentials *finalize.Hold
@@ -132,7 +134,11 @@ func (r *Reconciler) provision(ctx context.Context, e *infrav1.VPCEndpoint) erro
 	if err != nil {
 		return err
 	}
-	endpoint, err := a.ensureEndpoint(ctx, groupID)
+	intent, err := finalize.IntentOf(e)
+	if err != nil {
+		return err
+	}
+	endpoint, err := a.ensureEndpoint(ctx, groupID, intent.Token, r.Installation)
 	if err != nil {
 		return err
 	}
@@ -158,14 +164,22 @@ type account struct {
 }
 
 func (r *Reconciler) connect(ctx context.Context, e *infrav1.VPCEndpoint) (*account, error) {
+	cfg, err := r.configFrom(ctx, client.ObjectKey{Namespace: e.Namespace, Name: e.Spec.CredentialsSecret})
+	if err != nil {
+		return nil, err
+	}
+	return &account{ec2.NewFromConfig(cfg), route53.NewFromConfig(cfg), e.Spec, e.Namespace + "/" + e.Name}, nil
+}
+
+func (r *Reconciler) configFrom(ctx context.Context, credentials client.ObjectKey) (aws.Config, error) {
 	secret := &corev1.Secret{}
-	if err := r.APIReader.Get(ctx, client.ObjectKey{Namespace: e.Namespace, Name: e.Spec.CredentialsSecret}, secret); err != nil {
-		return nil, fmt.Errorf("reading the credentials: %w", err)
+	if err := r.APIReader.Get(ctx, credentials, secret); err != nil {
+		return aws.Config{}, fmt.Errorf("reading the credentials: %w", err)
 	}
 	values := map[string]string{}
 	for _, key := range []string{"accessKeyID", "secretAccessKey", "region"} {
 		if values[key] = strings.TrimSpace(string(secret.Data[key])); values[key] == "" {
-			return nil, errclass.Verdict{Class: errclass.Denied, Code: "the Secret has no " + key}.Mark(fmt.Errorf("Secret %s has no %s", secret.Name, key))
+			return aws.Config{}, errclass.Verdict{Class: errclass.Denied, Code: "the Secret has no " + key}.Mark(fmt.Errorf("Secret %s has no %s", secret.Name, key))
 		}
 	}
 	cfg := aws.Config{
@@ -178,5 +192,5 @@ func (r *Reconciler) connect(ctx context.Context, e *infrav1.VPCEndpoint) (*acco
 	if r.Endpoint != "" {
 		cfg.BaseEndpoint = &r.Endpoint
 	}
-	return &account{ec2.NewFromConfig(cfg), route53.NewFromConfig(cfg), e.Spec, e.Namespace + "/" + e.Name}, nil
+	return cfg, nil
 }

@@ -15,7 +15,11 @@ import (
 	"github.com/safedelete/safedelete/finalize"
 )
 
-const ownerTag = "infrastructure.example.com/owner"
+const (
+	ownerTag        = "infrastructure.example.com/owner"
+	tokenTag        = "infrastructure.example.com/token"
+	installationTag = "infrastructure.example.com/installation"
+)
 
 // errNotListed finishes a step. AWS answers a search that finds nothing with an empty list.
 var errNotListed = errclass.Mark(errors.New("a search does not show the resource"), errclass.NotFound)
@@ -91,14 +95,18 @@ func in(endpoint types.VpcEndpoint, state types.State) bool {
 	return strings.EqualFold(string(endpoint.State), string(state))
 }
 
-func (a *account) ensureEndpoint(ctx context.Context, groupID string) (*types.VpcEndpoint, error) {
+func (a *account) ensureEndpoint(ctx context.Context, groupID, token, installation string) (*types.VpcEndpoint, error) {
 	if endpoint, err := a.findEndpoint(ctx); endpoint != nil || err != nil {
 		return endpoint, err
 	}
 	out, err := a.ec2.CreateVpcEndpoint(ctx, &ec2.CreateVpcEndpointInput{
 		VpcId: &a.spec.VPCID, ServiceName: &a.spec.ServiceName, VpcEndpointType: types.VpcEndpointTypeInterface, SecurityGroupIds: []string{groupID},
 		TagSpecifications: []types.TagSpecification{{
-			ResourceType: types.ResourceTypeVpcEndpoint, Tags: []types.Tag{{Key: aws.String(ownerTag), Value: &a.name}},
+			ResourceType: types.ResourceTypeVpcEndpoint, Tags: []types.Tag{
+				{Key: aws.String(ownerTag), Value: &a.name},
+				{Key: aws.String(tokenTag), Value: &token},
+				{Key: aws.String(installationTag), Value: &installation},
+			},
 		}},
 	})
 	if err != nil {

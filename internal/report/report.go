@@ -46,6 +46,21 @@ type Recorder struct {
 	Events events.EventRecorder
 }
 
+// Manager is a manager of controller-runtime, which this package need not import.
+type Manager interface{ GetScheme() *runtime.Scheme }
+
+// RecorderOf returns the one kind of recorder that every supported version of a manager has,
+// or nil. That kind is deprecated, so the library must still build once it is gone.
+func RecorderOf(mgr Manager, name string) record.EventRecorder {
+	provider, ok := mgr.(interface {
+		GetEventRecorderFor(string) record.EventRecorder
+	})
+	if !ok {
+		return nil
+	}
+	return provider.GetEventRecorderFor(name)
+}
+
 // Event records one event.
 func (r Recorder) Event(obj runtime.Object, eventType, reason, action, message string) {
 	const maxReason = 128

@@ -3,18 +3,22 @@
 package moto_test
 
 import (
+	"errors"
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	"github.com/aws/aws-sdk-go-v2/service/route53"
 	"github.com/aws/aws-sdk-go-v2/service/route53/types"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	infrav1 "github.com/safedelete/safedelete/examples/api/v1alpha1"
 	"github.com/safedelete/safedelete/examples/vpcendpoint"
 	"github.com/safedelete/safedelete/internal/testenv"
+	"github.com/safedelete/safedelete/leftover"
 )
 
 // endpointRegion is not the sweep's, so that all of it can be listed.
@@ -73,6 +77,42 @@ func TestVPCEndpointLeavesNothing(t *testing.T) {
 			testenv.Equal(t, "the account after deletion", before, a.inventory(zone))
 		})
 	}
+}
+
+func TestVPCEndpointThatIsLeftOver(t *testing.T) {
+	defer failOnSetUp(t)
+	scheme := runtime.NewScheme()
+	testenv.Must(t, errors.Join(corev1.AddToScheme(scheme), infrav1.AddToScheme(scheme)))
+	a := newAccount(t, "eu-west-2")
+	vpc, zone := a.vpc(), a.hostedZone(nil)
+	provision := func(k *testenv.Kube, names ...string) (endpoints []*infrav1.VPCEndpoint) {
+		k.Add(&corev1.Secret{ObjectMeta: k.Meta("keys"), StringData: map[string]string{"accessKeyID": staticKey, "secretAccessKey": staticKey, "region": "eu-west-2"}})
+		defer k.Manage((&vpcendpoint.Reconciler{Endpoint: motoURL, Installation: k.Namespace}).SetupWithManager)()
+		for _, name := range names {
+			e := &infrav1.VPCEndpoint{ObjectMeta: k.Meta(name), Spec: infrav1.VPCEndpointSpec{
+				CredentialsSecret: "keys", VPCID: *vpc, ServiceName: "com.amazonaws.eu-west-2.sqs", HostedZoneID: *zone, Hostname: name + ".example.com",
+			}}
+			k.Add(e)
+			testenv.Eventually(t, "an endpoint's ID", true, func() bool { return testenv.Live(k, e).Status.EndpointID != "" })
+			endpoints = append(endpoints, testenv.Live(k, e))
+		}
+		return endpoints
+	}
+	k := server.Get(t).Kube(t, scheme)
+	stripped := provision(k, "stripped", "living")[0]
+	provision(server.Get(t).Kube(t, scheme), "of-another-installation")
+	k.Merge(stripped, `{"metadata":{"finalizers":null}}`)
+	k.Remove(stripped)
+
+	r := &vpcendpoint.Reconciler{Endpoint: motoURL, Installation: k.Namespace, APIReader: k.Client}
+	cfg := r.Leftovers(client.ObjectKey{Namespace: k.Namespace, Name: "keys"})
+	cfg.Client, cfg.Namespace, cfg.CreateWindow = k.Client, k.Namespace, time.Millisecond
+	scanner := must(leftover.New(cfg))
+	want := leftover.Finding{Resource: leftover.Resource{ID: stripped.Status.EndpointID, Token: string(stripped.UID)}}
+	testenv.Equal(t, "the findings", []leftover.Finding{want}, must(scanner.Scan(t.Context())))
+
+	must(a.ec2.DeleteVpcEndpoints(a.ctx, &ec2.DeleteVpcEndpointsInput{VpcEndpointIds: []string{want.ID}}))
+	testenv.Equal(t, "the findings once it is deleted by hand", nil, must(scanner.Scan(t.Context())))
 }
 
 // inventory lists the region's endpoints and security groups and a zone's records, sorted.

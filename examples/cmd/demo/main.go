@@ -1,5 +1,5 @@
 // Command demo runs the machine example on a real control plane, through a
-// pause and a cloud outage. Run it with `make demo`.
+// pause, a cloud outage and a stripped finalizer. Run it with `make demo`.
 package main
 
 import (
@@ -59,13 +59,16 @@ func run() (err error) {
 		return err
 	}
 	cloud := &memcloud.Cloud{}
-	if err := (&machine.Reconciler{Cloud: cloud, Poll: time.Second, CreateWindow: time.Second}).SetupWithManager(mgr); err != nil {
+	if err := (&machine.Reconciler{Cloud: cloud, Poll: time.Second, CreateWindow: time.Second, ScanInterval: time.Second}).SetupWithManager(mgr); err != nil {
 		return err
 	}
 	managing, stopManager := context.WithCancel(ctx)
 	stopped := make(chan error)
 	go func() { stopped <- mgr.Start(managing) }()
 	err = tell(ctx, mgr.GetClient(), mgr.GetAPIReader(), cloud)
+	if err == nil {
+		err = strip(ctx, mgr.GetClient(), mgr.GetAPIReader(), cloud)
+	}
 	stopManager()
 	return errors.Join(err, <-stopped)
 }

@@ -36,7 +36,7 @@ func tell(ctx context.Context, c client.Writer, live client.Reader, cloud *memcl
 		resources int
 	}{
 		{"Create a machine", func() error {
-			err := errors.Join(c.Create(ctx, cluster), c.Create(ctx, harness.Credentials("default")), c.Create(ctx, owner))
+			err := errors.Join(c.Create(ctx, cluster), c.Create(ctx, harness.CloudCluster("default")), c.Create(ctx, harness.Credentials("default")), c.Create(ctx, owner))
 			m.OwnerReferences[0].UID = owner.UID
 			return errors.Join(err, c.Create(ctx, m))
 		}, "Ready=True", 2},
@@ -57,11 +57,7 @@ func tell(ctx context.Context, c client.Writer, live client.Reader, cloud *memcl
 		if err := scene.act(); err != nil {
 			return err
 		}
-		var object, condition string
-		err := wait.PollUntilContextTimeout(ctx, 50*time.Millisecond, time.Minute, true, func(ctx context.Context) (_ bool, err error) {
-			object, condition, err = describe(ctx, live, m)
-			return object == gone || strings.HasPrefix(condition, scene.until), err
-		})
+		object, condition, err := await(ctx, live, m, scene.until)
 		inventory := cloud.Inventory()
 		fmt.Printf("        object:     %s\n        condition:  %s\n        cloud:      %s\n",
 			object, condition, cmp.Or(strings.Join(inventory, ", "), "empty"))
@@ -76,6 +72,15 @@ func tell(ctx context.Context, c client.Writer, live client.Reader, cloud *memcl
 	}
 	fmt.Println("\nThe object is gone, and nothing leaked.")
 	return nil
+}
+
+// await returns when the machine is gone, or its condition begins with the text.
+func await(ctx context.Context, live client.Reader, m *infrav1.CloudMachine, until string) (object, condition string, err error) {
+	err = wait.PollUntilContextTimeout(ctx, 50*time.Millisecond, time.Minute, true, func(ctx context.Context) (_ bool, err error) {
+		object, condition, err = describe(ctx, live, m)
+		return object == gone || strings.HasPrefix(condition, until), err
+	})
+	return object, condition, err
 }
 
 func describe(ctx context.Context, live client.Reader, of *infrav1.CloudMachine) (object, condition string, err error) {

@@ -26,6 +26,14 @@ func Credentials(namespace string) *corev1.Secret {
 	}
 }
 
+// CloudCluster returns the infrastructure of [Cluster], with [Credentials].
+func CloudCluster(namespace string) *infrav1.CloudCluster {
+	return &infrav1.CloudCluster{
+		ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: "cluster", Labels: map[string]string{clusterv1.ClusterNameLabel: "cluster"}},
+		Spec:       infrav1.CloudClusterSpec{CredentialsSecret: "credentials"},
+	}
+}
+
 // Machines returns a Machine of [Cluster] and its CloudMachine. The caller
 // sets the UID in the latter's owner reference.
 func Machines(namespace, name string) (*clusterv1.Machine, *infrav1.CloudMachine) {

@@ -42,8 +42,13 @@ func (ConditionList) MaxMessage() int { return 32768 }
 // ConditionSetter is Config.SetCondition, for conditions of any Go type.
 type ConditionSetter func(client.Object, metav1.Condition)
 
-// Get reads status.conditions, whose fields have the same names in every type.
+// Get implements records.ConditionAccess.
 func (ConditionSetter) Get(obj client.Object, conditionType string) metav1.Condition {
+	return StoredCondition(obj, conditionType)
+}
+
+// StoredCondition reads status.conditions, whose fields have the same names in every type.
+func StoredCondition(obj client.Object, conditionType string) metav1.Condition {
 	var content struct {
 		Status struct{ Conditions []metav1.Condition }
 	}
