@@ -16,7 +16,7 @@ import (
 	"github.com/safedelete/safedelete/pause"
 )
 
-// HoldConfig configures a [Hold] for users of type U. The first three fields are required.
+// HoldConfig configures a [Hold] for users of type U. It needs Name, Kind, and either Uses or Find.
 type HoldConfig[U client.Object] struct {
 	// Name is the finalizer on the dependency. Give each kind of user its own.
 	Name string
@@ -25,7 +25,11 @@ type HoldConfig[U client.Object] struct {
 	// Uses names a user's dependency. An empty name means none, and an empty
 	// namespace the user's own.
 	Uses func(user U) client.ObjectKey
-	// AllNamespaces lets Uses name another namespace. Users are then listed in all.
+	// Find takes the place of Uses for a dependency that has to be looked up, such as the Secret of a machine's
+	// cluster. It gets the cache, in each pass that provisions. What it returns goes into the user's record,
+	// and stays held until it returns another. Return retry.Wait if the dependency is not there yet.
+	Find func(ctx context.Context, cache client.Reader, user U) (client.ObjectKey, error)
+	// AllNamespaces lets Uses or Find name another namespace. Users are then listed in all.
 	AllNamespaces bool
 	// Pause decides whether a dependency is paused. Default: a Checker with no options.
 	Pause *pause.Checker
@@ -38,9 +42,8 @@ type HoldConfig[U client.Object] struct {
 // is gone. It is one finalizer however many users there are, removed when a
 // live list shows none. Run it with [Hold.SetupWithManager].
 //
-// A user must name its dependency itself. For a chain, as from a machine to its
-// infrastructure cluster to a Secret, give the middle object the Hold, and make
-// its plan wait for the machines with [Dependents].
+// It keeps the object, and not its contents. It does not delete the users, so a
+// dependency that is deleted first stays until someone does; [Siblings] cleans them up instead.
 type Hold struct{ hold *related.Hold }
 
 // NewHold returns a Hold for the objects that the given Finalizer guards. Call
@@ -51,8 +54,8 @@ func NewHold[U client.Object](users *Finalizer[U], cfg HoldConfig[U]) (*Hold, er
 	switch {
 	case users == nil:
 		return nil, errors.New("finalize: the users' Finalizer is nil")
-	case cfg.Uses == nil:
-		return nil, errors.New("finalize: hold: Uses is required")
+	case (cfg.Uses == nil) == (cfg.Find == nil):
+		return nil, errors.New("finalize: hold: either Uses is required, or Find")
 	}
 	spec, err := engine.SpecForRelatedKind(users.engine, cfg.Name, cfg.Kind)
 	if err != nil {
@@ -60,7 +63,13 @@ func NewHold[U client.Object](users *Finalizer[U], cfg HoldConfig[U]) (*Hold, er
 	}
 	spec.Pause = cfg.Pause
 	rule := link.Rule{KeyOf: untyped(cfg.Uses), AllNamespaces: cfg.AllNamespaces}
-	hold, err := related.NewHold(users.engine, spec, rule, cfg.Namespaces)
+	var find related.FindFunc
+	if cfg.Find != nil {
+		find = func(ctx context.Context, cache client.Reader, user client.Object) (client.ObjectKey, error) {
+			return cfg.Find(ctx, cache, user.(U))
+		}
+	}
+	hold, err := related.NewHold(users.engine, spec, rule, find, cfg.Namespaces)
 	if err != nil {
 		return nil, fmt.Errorf("finalize: hold: %w", err)
 	}

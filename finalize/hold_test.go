@@ -68,6 +68,46 @@ func TestHold(t *testing.T) {
 	})
 }
 
+func TestAHoldThatFindsItsDependency(t *testing.T) {
+	onBoth(t, "through a parent", func(t *testing.T, k *testenv.Kube) {
+		f, user := build(k, config{SamePass: true}), newWidget(k, "user")
+		middle := &testkind.Parent{ObjectMeta: k.Meta("middle"), Spec: testkind.Spec{Value: "old"}}
+		h, err := finalize.NewHold(f, finalize.HoldConfig[*widget]{
+			Name: inUse, Kind: &corev1.Secret{},
+			Find: func(ctx context.Context, cache client.Reader, _ *widget) (client.ObjectKey, error) {
+				found := &testkind.Parent{}
+				err := cache.Get(ctx, client.ObjectKeyFromObject(middle), found)
+				return client.ObjectKey{Name: found.Spec.Value}, err
+			},
+		})
+		testenv.Must(t, err)
+		old, next := newSecret(k, "old"), newSecret(k, "next")
+		holds := func(want ...[]string) {
+			t.Helper()
+			reconcileHold(t, h, old)
+			reconcileHold(t, h, next)
+			testenv.Equal(t, "the finalizers of both Secrets", want, [][]string{testenv.Live(k, old).Finalizers, testenv.Live(k, next).Finalizers})
+		}
+		requireHeld(t, f.Guard(t.Context(), user), "APIError", "holding a dependency")
+		testenv.Equal(t, "finalizers while the lookup fails", nil, testenv.Live(k, user).Finalizers)
+
+		k.Add(middle)
+		testenv.Equal(t, "proceeds", true, f.Guard(t.Context(), user).Proceed())
+		testenv.Equal(t, "the Secret is held first", []string{inUse}, testenv.Live(k, old).Finalizers)
+		for _, name := range []string{"next", ""} { // Finding none lets go of nothing.
+			k.Merge(middle, `{"spec":{"value":"`+name+`"}}`)
+			testenv.Equal(t, "proceeds", true, f.Guard(t.Context(), testenv.Live(k, user)).Proceed())
+			holds(nil, []string{inUse})
+		}
+
+		k.Remove(middle, next)
+		holds(nil, []string{inUse})
+		requireReleased(t, f.Guard(t.Context(), deleted(k, user)))
+		reconcileHold(t, h, next)
+		testenv.Equal(t, "the Secret exists", false, k.Exists(next))
+	})
+}
+
 // afterList runs a function between a list and what follows from it.
 type afterList struct {
 	client.Reader

@@ -71,6 +71,8 @@ type Part struct {
 	// SharedRetained has, on a parent or the sibling that takes over, the keys that a retained member has used. "" stands for what all share.
 	SharedRetained []string `json:"sharedRetained,omitempty"`
 
+	// Found has the dependencies that a Hold has looked up, by its finalizer: "namespace/name", or the name alone in the object's own namespace.
+	Found map[string]string `json:"found,omitempty"`
 	// FirstHolds has, on a parent, the dependencies of the member that gave it the finalizer:
 	// "namespace/name", by the finalizer of the Hold. The shared steps may need them when no member is left.
 	FirstHolds map[string]string `json:"firstHolds,omitempty"`
@@ -101,7 +103,7 @@ func (r Record) Clone() Record {
 // Clone returns a deep copy.
 func (p Part) Clone() Part {
 	p.Keys, p.SharedRetained, p.FormerParents = slices.Clone(p.Keys), slices.Clone(p.SharedRetained), slices.Clone(p.FormerParents)
-	p.FirstHolds = maps.Clone(p.FirstHolds)
+	p.Found, p.FirstHolds = maps.Clone(p.Found), maps.Clone(p.FirstHolds)
 	p.Tracked, p.Entries, p.Progress = slices.Clone(p.Tracked), slices.Clone(p.Entries), maps.Clone(p.Progress)
 	for plan, progress := range p.Progress {
 		p.Progress[plan] = progress.clone()

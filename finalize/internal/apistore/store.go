@@ -57,6 +57,9 @@ func (s *Store) GetCached(ctx context.Context, key client.ObjectKey, blank clien
 	return s.client.Get(ctx, key, blank)
 }
 
+// Cache is for a function of the author's that reads.
+func (s *Store) Cache() client.Reader { return s.client }
+
 // Reload returns the live version of view, or ErrGone.
 func (s *Store) Reload(ctx context.Context, view client.Object) (client.Object, error) {
 	live := object.Blank(view)

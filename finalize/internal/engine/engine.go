@@ -65,7 +65,9 @@ type Dependency interface {
 	// Acquire keeps it for user, or returns why it cannot. It is not released before done is called.
 	Acquire(ctx context.Context, user client.Object) (done func(), _ error)
 	// HeldFor returns the finalizer that keeps it for user, and its key, if user has one.
-	HeldFor(user client.Object) (finalizer string, key client.ObjectKey, found bool)
+	HeldFor(ctx context.Context, user client.Object) (finalizer string, key client.ObjectKey, found bool)
+	// LookUp returns what user's record must say of it, under that finalizer. That is empty if user names it itself.
+	LookUp(ctx context.Context, user client.Object) (finalizer, found string, _ error)
 }
 
 // Settings are those of a Finalizer that also apply to its parents and dependencies.

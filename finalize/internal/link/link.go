@@ -71,7 +71,11 @@ func New(store *apistore.Store, members, parents apistore.Kind, rule Rule) *Link
 
 // CheckedParent returns the parent that member names, or an error if that parent could not find it.
 func (l *Link) CheckedParent(member client.Object) (ParentRef, error) {
-	ref := l.NamedParent(member)
+	return l.Checked(member, l.NamedParent(member))
+}
+
+// Checked is CheckedParent for a parent that has been looked up.
+func (l *Link) Checked(member client.Object, ref ParentRef) (ParentRef, error) {
 	if ref.IsNone() {
 		return ParentRef{}, nil
 	}

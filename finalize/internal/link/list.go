@@ -56,8 +56,8 @@ func (l *Link) VisitLiveMembers(ctx context.Context, parent ParentRef, asked cen
 }
 
 // NoteMember is for a stored object that is about to use its parent, and that a recent list may lack.
-func (l *Link) NoteMember(member client.Object) {
-	l.census.Note(client.ObjectKeyFromObject(member), client.ObjectKey{Name: l.NamedParent(member).Key.Name})
+func (l *Link) NoteMember(member client.Object, parentName string) {
+	l.census.Note(client.ObjectKeyFromObject(member), client.ObjectKey{Name: parentName})
 }
 
 // Now returns a moment after every list that has begun.

@@ -26,6 +26,8 @@ import (
 type Hold struct {
 	users, dependencies *engine.Engine
 	namespaces          []string
+	// find is nil if a user names its dependency itself.
+	find FindFunc
 	// link takes the users as its members, and the dependency as their parent.
 	link *link.Link
 	// locks keep a user from arriving during the release of its dependency.
@@ -39,7 +41,12 @@ type Hold struct {
 }
 
 // NewHold adds a hold to the users' engine. With no namespaces, it looks in all at start-up.
-func NewHold(users *engine.Engine, spec engine.Spec, rule link.Rule, namespaces []string) (*Hold, error) {
+func NewHold(users *engine.Engine, spec engine.Spec, rule link.Rule, find FindFunc, namespaces []string) (*Hold, error) {
+	if find != nil {
+		rule.KeyOf = func(user client.Object) client.ObjectKey {
+			return recordedDependency(users, spec.Finalizer.Current, user)
+		}
+	}
 	spec.GuardsNoResources, spec.KeepsNoRecord, spec.SpansNamespaces = true, true, rule.AllNamespaces
 	dependencies, err := engine.NewRelated(users, spec)
 	if err != nil {
@@ -47,6 +54,7 @@ func NewHold(users *engine.Engine, spec engine.Spec, rule link.Rule, namespaces 
 	}
 	h := &Hold{
 		users:        users,
+		find:         find,
 		dependencies: dependencies,
 		link:         link.New(users.Settings.Store, users.Spec.Kind, spec.Kind, rule),
 		namespaces:   slices.Clone(namespaces),
@@ -66,15 +74,15 @@ func NewHold(users *engine.Engine, spec engine.Spec, rule link.Rule, namespaces 
 }
 
 // HeldFor implements engine.Dependency.
-func (h *Hold) HeldFor(user client.Object) (finalizer string, key client.ObjectKey, found bool) {
-	ref, err := h.link.CheckedParent(user)
+func (h *Hold) HeldFor(ctx context.Context, user client.Object) (finalizer string, key client.ObjectKey, found bool) {
+	ref, err := h.dependencyOf(ctx, user)
 	return h.dependencies.Spec.Finalizer.Current, ref.Key, err == nil && !ref.IsNone()
 }
 
 // Acquire makes sure that user's dependency is held. A release that follows
 // lists user, and one that came first is undone here.
 func (h *Hold) Acquire(ctx context.Context, user client.Object) (done func(), _ error) {
-	ref, err := h.link.CheckedParent(user)
+	ref, err := h.dependencyOf(ctx, user)
 	if err != nil || ref.IsNone() {
 		return func() {}, err
 	}
@@ -82,7 +90,7 @@ func (h *Hold) Acquire(ctx context.Context, user client.Object) (done func(), _ 
 	if !ok {
 		return nil, retry.Wait(blocker.Soon, h.link.Describe(ref)+" is being released")
 	}
-	h.link.NoteMember(user)
+	h.link.NoteMember(user, ref.Key.Name)
 	if err := h.holdLive(ctx, ref); err != nil {
 		unlock()
 		return nil, err

@@ -145,7 +145,7 @@ func (g *Group) checkBothActive(ctx context.Context, parent, member client.Objec
 
 // ensureBothFinalizers stores the parent's finalizer, then the member's.
 func (g *Group) ensureBothFinalizers(ctx context.Context, parent, member client.Object) blocker.List {
-	g.link.NoteMember(member)
+	g.link.NoteMember(member, parent.GetName())
 	// A member may have been an orphan, and a last member may have begun on the shared steps.
 	g.Members.ForgetCleanup(member.GetUID())
 	g.Parents.ForgetCleanup(parent.GetUID())
@@ -170,7 +170,7 @@ func (g *Group) ensureParentFinalizer(ctx context.Context, parent, member client
 	}
 	if !g.Parents.HasFinalizer(parent) && g.Parents.Spec.Plan != nil {
 		family.FirstHolds = map[string]string{}
-		for _, dependency := range g.dependenciesOf(member) {
+		for _, dependency := range g.dependenciesOf(ctx, member) {
 			family.FirstHolds[dependency.finalizer] = dependency.key.String()
 		}
 	}

@@ -161,7 +161,7 @@ func (d *departure) noteClean(ctx context.Context, m *rosterEntry, c *engine.Cle
 		recorded, former := d.group.link.RecordedParents(member.Obj)
 		m.formerParents = slices.DeleteFunc(append(former, recorded), func(ref link.ParentRef) bool { return ref.IsNone() || ref.Key == d.parent.ref.Key })
 	}
-	m.dependencies = d.group.dependenciesOf(c.Spec.Subject.Obj)
+	m.dependencies = d.group.dependenciesOf(ctx, c.Spec.Subject.Obj)
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	d.complete[m] = c

@@ -48,10 +48,10 @@ type heldDependency struct {
 	key       client.ObjectKey
 }
 
-func (g *Group) dependenciesOf(member client.Object) []heldDependency {
+func (g *Group) dependenciesOf(ctx context.Context, member client.Object) []heldDependency {
 	var held []heldDependency
 	for _, hold := range g.Members.Holds {
-		if finalizer, key, found := hold.HeldFor(member); found {
+		if finalizer, key, found := hold.HeldFor(ctx, member); found {
 			held = append(held, heldDependency{finalizer: finalizer, key: key})
 		}
 	}

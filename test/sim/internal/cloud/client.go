@@ -3,6 +3,7 @@ package cloud
 import (
 	"context"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -12,13 +13,15 @@ import (
 	"github.com/safedelete/safedelete/test/sim/internal/trait"
 )
 
-// Caller says, for the witness alone, on whose behalf a client calls.
+// Caller says on whose behalf a client calls.
 type Caller struct {
 	Object types.UID
 	// Connected is when the cleanup's plan began, or else when the client was made.
 	Connected time.Time
 	// CleansUp is false while it provisions.
 	CleansUp bool
+	// Scope is a second tag, on what the client creates.
+	Scope string
 }
 
 // Call is one call.
@@ -79,6 +82,20 @@ func (c *Client) List(ctx context.Context, filter Filter) ([]Item, error) {
 		return nil, err
 	}
 	return items, nil
+}
+
+// ListScope returns what the controller has made: all of it, or what has the tag. It is no cleanup's look, so the witness is not told.
+func (c *Client) ListScope(ctx context.Context, scope string) ([]Item, error) {
+	var items []Item
+	err := c.call(ctx, "list the scope "+scope, func() (string, error) {
+		for _, r := range c.cloud.Resources {
+			if r.Maker != nil && (scope == "" || r.Maker.Scope == scope) && r.isShown(time.Now()) {
+				items = append(items, Item{Spec: r.Spec, ID: r.ID, Deleting: time.Now().Before(r.deletingUntil)})
+			}
+		}
+		return strconv.Itoa(len(items)), nil
+	})
+	return items, err
 }
 
 func (c *Client) find(filter Filter) []*Resource {

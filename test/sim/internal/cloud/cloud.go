@@ -75,6 +75,9 @@ type Witness interface {
 	Met(call Call, r *Resource)
 	// Deleted is told before a delete takes effect.
 	Deleted(call Call, r *Resource)
+	// Scans is told of each scanner at set-up, and Reported of each line that it logs about a resource.
+	Scans(scanner trait.Trait)
+	Reported(scanner trait.Trait, id string)
 }
 
 // Cloud is one lifecycle's. Its own methods and fields need the stage's lock.
@@ -109,6 +112,9 @@ func New(s *stage.Stage, witness Witness) *Cloud {
 	c.failsInTurn = s.Chance("fails in turn", 0.5)
 	return c
 }
+
+// Witness returns the one that the cloud was given.
+func (c *Cloud) Witness() Witness { return c.witness }
 
 // AddStrangers adds a resource that no object has made.
 func (c *Cloud) AddStrangers(account string, spec Spec) *Resource { return c.add(account, spec, nil) }

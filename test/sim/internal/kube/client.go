@@ -57,11 +57,18 @@ func (s liveStatus) Patch(ctx context.Context, obj client.Object, patch client.P
 	return s.live.write(ctx, obj, func(sent client.Object) error { return s.SubResourceWriter.Patch(ctx, sent, patch, opts...) })
 }
 
+type uncounted struct{}
+
+// Uncounted keeps the writes made under it from the witness. How often a provider saves while it provisions is its own affair.
+func Uncounted(ctx context.Context) context.Context { return context.WithValue(ctx, uncounted{}, true) }
+
 // write sends a copy, so that obj learns nothing from a reply that is lost.
 func (c liveClient) write(ctx context.Context, obj client.Object, send func(client.Object) error) error {
 	server, sent := c.process.server, Copy(obj)
 	err := c.request(ctx, "write "+obj.GetName(), func() error {
-		server.witness.Wrote(KeyOf(obj))
+		if ctx.Value(uncounted{}) == nil {
+			server.witness.Wrote(KeyOf(obj))
+		}
 		return server.write(sent, true, func(context.Context) error { return send(sent) })
 	})
 	if err == nil {

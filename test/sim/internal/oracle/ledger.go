@@ -64,11 +64,12 @@ func (w *owner) andParent() []*owner {
 
 // instance is one stored object.
 type instance struct {
-	owner  *owner // Nil for a Cluster or a Secret.
-	server *kube.Server
-	last   client.Object
-	isGone bool
-	paused history
+	owner   *owner // Nil for a Cluster or a Secret.
+	server  *kube.Server
+	last    client.Object
+	isGone  bool
+	created time.Time
+	paused  history
 	// says is the last condition or, without conditions, the last event. Said has those since the faults stopped.
 	says string
 	said []string
@@ -124,7 +125,7 @@ func (o *Oracle) Changed(server *kube.Server, change kube.Change) {
 }
 
 func (o *Oracle) addInstance(server *kube.Server, obj client.Object) {
-	i := &instance{server: server}
+	i := &instance{server: server, created: time.Now()}
 	o.instances[obj.GetUID()] = i
 	o.inOrder = append(o.inOrder, i)
 	spec := kube.Content(obj).Spec
@@ -196,6 +197,9 @@ func (o *Oracle) hasAttendedSince(t time.Time) bool {
 // Event implements kube.Witness.
 func (o *Oracle) Event(obj client.Object, reason, message string) {
 	i := o.instances[obj.GetUID()]
+	if reason == "ResourcesLeftOver" {
+		return
+	}
 	if reason == "ResourcesAbandoned" && i.owner != nil {
 		i.owner.announced = true
 	} else if o.stage.Has(trait.NoConditions) || i.owner == nil || o.stage.Has(trait.RebuiltConditions) && kube.Says(i.last) == "" {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/safedelete/safedelete/test/sim/internal/cloud"
 	"github.com/safedelete/safedelete/test/sim/internal/stage"
+	"github.com/safedelete/safedelete/test/sim/internal/trait"
 )
 
 // Symptom is one way to break the promise.
@@ -36,6 +37,9 @@ const (
 	HotLoop Symptom = "hot-loop"
 	// 6. It never leaks where a plain hand-written loop over the same steps does not.
 	WorseThanByHand Symptom = "worse-than-by-hand"
+	// 7. A scan reports no resource that has a living owner, and each with a token that has outlived its owner.
+	FalseReport Symptom = "false-report"
+	Unreported  Symptom = "unreported"
 	// No code of the simulation's controller panics, so the library has.
 	Panic Symptom = "panic"
 )
@@ -64,6 +68,8 @@ type Oracle struct {
 	// missed has the resources that came back in time for a cleanup to see them.
 	missed map[*cloud.Resource]bool
 	rates  rates
+	// reports has, for each scanner, the IDs that it has reported.
+	reports map[trait.Trait]map[string]bool
 
 	troubles   int
 	quietSince time.Time
@@ -77,7 +83,7 @@ func New(s *stage.Stage, deadline time.Duration) *Oracle {
 	return &Oracle{
 		stage: s, deadline: deadline,
 		owners: map[string]*owner{}, instances: map[types.UID]*instance{},
-		users: map[*cloud.Resource][]*owner{}, missed: map[*cloud.Resource]bool{},
+		users: map[*cloud.Resource][]*owner{}, missed: map[*cloud.Resource]bool{}, reports: map[trait.Trait]map[string]bool{},
 	}
 }
 

@@ -11,7 +11,7 @@ import (
 const (
 	// sameCallsPerMinute bounds how often the cleanup of one object makes one call.
 	sameCallsPerMinute = 70
-	writesPerMinute    = 100 // Each create takes two.
+	writesPerMinute    = 70
 )
 
 // rates counts within the current minute.

@@ -58,6 +58,8 @@ type reconciler struct {
 	provisioning sync.Map
 	// planned has, by UID, when the last cleanup began.
 	planned sync.Map
+	// scopes has, by UID, the token of a member's parent.
+	scopes sync.Map
 }
 
 // WithLibrary is the Program that uses the library.
@@ -67,7 +69,7 @@ func WithLibrary(s *stage.Stage, c *cloud.Cloud, server *kube.Server, skew time.
 	if err := r.newFinalizer(mgr); err != nil {
 		return nil, err
 	}
-	if err := errors.Join(r.declare(), r.setUpSiblings(mgr), r.setUpHold(mgr)); err != nil {
+	if err := errors.Join(r.declare(), r.setUpSiblings(mgr), r.setUpHold(mgr), r.setUpScans(mgr)); err != nil {
 		return nil, err
 	}
 
@@ -125,14 +127,29 @@ func (r *reconciler) setUpHold(mgr ctrl.Manager) error {
 	if !r.stage.Use(trait.Hold) {
 		return nil
 	}
-	hold, err := finalize.NewHold(r.machines, finalize.HoldConfig[*kube.Machine]{
+	cfg := finalize.HoldConfig[*kube.Machine]{
 		Name: kube.SecretFinalizer, Kind: &corev1.Secret{},
 		Uses: func(*kube.Machine) client.ObjectKey { return client.ObjectKey{Name: kube.SecretName} },
-	})
+	}
+	if r.stage.Use(trait.HoldFinds) {
+		cfg.Uses, cfg.Find = nil, findSecret
+	}
+	hold, err := finalize.NewHold(r.machines, cfg)
 	if err != nil {
 		return err
 	}
 	return hold.SetupWithManager(mgr, r.options())
+}
+
+func findSecret(ctx context.Context, cache client.Reader, m *kube.Machine) (client.ObjectKey, error) {
+	secrets := &corev1.SecretList{}
+	if err := cache.List(ctx, secrets, client.InNamespace(m.Namespace)); err != nil {
+		return client.ObjectKey{}, err
+	}
+	if len(secrets.Items) == 0 {
+		return client.ObjectKey{}, retry.Wait(0, "the namespace has no Secret")
+	}
+	return client.ObjectKeyFromObject(&secrets.Items[0]), nil
 }
 
 func (r *reconciler) options() controller.Options {
@@ -172,6 +189,9 @@ func (r *reconciler) connect(ctx context.Context, obj client.Object, cleansUp bo
 	caller := cloud.Caller{Object: obj.GetUID(), CleansUp: cleansUp}
 	if began, found := r.planned.Load(obj.GetUID()); found && cleansUp {
 		caller.Connected = began.(time.Time)
+	}
+	if scope, found := r.scopes.Load(obj.GetUID()); found {
+		caller.Scope = scope.(string)
 	}
 	return r.cloud.Connect(account, caller), nil
 }

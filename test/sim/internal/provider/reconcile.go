@@ -41,7 +41,8 @@ func (r *reconciler) guard(ctx context.Context, m *kube.Machine) (ctrl.Result, e
 	return retry.Policy{Classifier: classifier}.Result(errors.Join(err, save(ctx)))
 }
 
-func (r *reconciler) provisionMember(ctx context.Context, _ *kube.Network, m *kube.Machine) (ctrl.Result, error) {
+func (r *reconciler) provisionMember(ctx context.Context, parent *kube.Network, m *kube.Machine) (ctrl.Result, error) {
+	r.noteScope(parent, m)
 	save := r.newSaver(m)
 	err := r.provision(ctx, m)
 	return ctrl.Result{}, errors.Join(err, save(ctx))
@@ -49,7 +50,11 @@ func (r *reconciler) provisionMember(ctx context.Context, _ *kube.Network, m *ku
 
 func (r *reconciler) around(ctx context.Context, m *kube.Machine, pass *finalize.Pass) (_ ctrl.Result, err error) {
 	save := r.newSaver(m)
-	defer func() { err = errors.Join(err, save(ctx)) }()
+	saving := ctx
+	if !pass.Deleting() {
+		saving = kube.Uncounted(ctx)
+	}
+	defer func() { err = errors.Join(err, save(saving)) }()
 	if r.uses(trait.RebuiltConditions) {
 		m.Status.Conditions = []metav1.Condition{
 			{Type: "Seen", Status: metav1.ConditionTrue, Reason: "Seen", LastTransitionTime: m.CreationTimestamp},

@@ -65,7 +65,8 @@ func (r *reconciler) siblingsConfig() finalize.SiblingsConfig[*kube.Network, *ku
 		}
 	}
 	if s.Has(trait.Around) {
-		cfg.Reconcile = func(ctx context.Context, _ *kube.Network, m *kube.Machine, pass *finalize.Pass) (ctrl.Result, error) {
+		cfg.Reconcile = func(ctx context.Context, parent *kube.Network, m *kube.Machine, pass *finalize.Pass) (ctrl.Result, error) {
+			r.noteScope(parent, m)
 			return r.around(ctx, m, pass)
 		}
 	}

@@ -36,6 +36,7 @@ var rules = []rule{
 	feature(OrphanPlan, 0.5).with(Siblings),
 	feature(TeardownFirst, 0.25).with(Siblings),
 	feature(Hold, 0.3),
+	feature(HoldFinds, 0.4).with(Hold),
 	feature(Cluster, 0.5),
 
 	feature(PlanFromSpec, 0.25),
@@ -124,6 +125,10 @@ var rules = []rule{
 	fault(ForeignFinalizer, 0.1),
 	fault(MissingSecret, 0.06),
 	fault(OtherAccount, 0.15).with(Account),
+
+	// The manual keeps the scope of an installation for objects that do not move.
+	feature(ScansInstallation, 0.9).without(Move),
+	feature(ScansByParent, 0.7).with(Siblings),
 
 	feature(DeleteParent, 0.45).with(Siblings),
 	feature(DeleteCluster, 0.2).with(Cluster).without(DeleteParent),

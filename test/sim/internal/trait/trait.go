@@ -18,6 +18,7 @@ const (
 	OrphanPlan     Trait = "orphan-plan"
 	TeardownFirst  Trait = "teardown-first"
 	Hold           Trait = "hold"
+	HoldFinds      Trait = "hold-finds" // The Hold looks its Secret up.
 	Cluster        Trait = "cluster"
 )
 
@@ -61,6 +62,8 @@ const (
 	StockRateLimiter  Trait = "stock-rate-limiter"
 	IgnoresHeartbeat  Trait = "ignores-heartbeat"
 	Workers           Trait = "workers"
+	ScansInstallation Trait = "scans-installation"
+	ScansByParent     Trait = "scans-by-parent"
 )
 
 // The size.

@@ -32,8 +32,16 @@ func (w *world) finish() {
 			w.deleteOnPurpose(obj)
 		}
 		w.settleAndClearTheWay()
+		w.awaitReports()
 	}
 	w.Sleep(time.Minute) // For a cache to show the last removal.
+}
+
+// awaitReports gives the scans the time to report what is left over.
+func (w *world) awaitReports() {
+	for began := time.Now(); !w.oracle.CheckReported(time.Since(began) > patience); {
+		w.Sleep(time.Minute)
+	}
 }
 
 // settleAndClearTheWay returns when no deletion is held by anything but the objects that stay.
