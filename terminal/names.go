@@ -7,5 +7,5 @@ const (
 	ConditionTerminal = "Terminal"
 )
 
-// ReasonInstanceNotFound is that of the [Error] from [Handler.NeedsCreate] and finalize.FindOrCreate.
+// ReasonInstanceNotFound is that of the [Error] from [Handler.NeedsCreate] and the Ensure of a declared resource.
 const ReasonInstanceNotFound = "InstanceNotFound"

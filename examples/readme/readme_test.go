@@ -3,13 +3,13 @@ package readme_test
 import (
 	"context"
 	"fmt"
+	"strings"
 	"sync"
 	"testing"
 
 	"github.com/aws/smithy-go"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
-	infrav1 "github.com/safedelete/safedelete/examples/api/v1alpha1"
 	"github.com/safedelete/safedelete/examples/internal/harness"
 	"github.com/safedelete/safedelete/examples/migrating/after"
 	"github.com/safedelete/safedelete/examples/migrating/before"
@@ -49,18 +49,18 @@ func TestTheManualsControllers(t *testing.T) {
 			k.Remove(m)
 			testenv.Eventually(t, "a second try", true, c.wasRefusedTwice)
 			testenv.Equal(t, "the condition", tt.says, harness.Condition(testenv.Live(k, m).Status.Conditions, finalize.ConditionDeleting))
+			testenv.Equal(t, "Ready", strings.Replace(tt.says, "True StepFailed", "False Deleting", 1), harness.Condition(testenv.Live(k, m).Status.Conditions, finalize.ConditionReady))
 
 			c.allowDeletes()
 			k.AwaitGone(m)
-			testenv.Equal(t, "the server and its target", []bool{false, false}, []bool{c.hasServer(), c.hasTarget()})
+			testenv.Equal(t, "the server exists", false, c.hasServer())
 		})
 	}
 }
 
 func readmeController(c *cloud) func(manager.Manager) error {
 	return func(mgr manager.Manager) error {
-		connect := func(context.Context, *infrav1.CloudMachine) (readme.API, error) { return readmeAPI{c}, nil }
-		return (&readme.Reconciler{Client: mgr.GetClient(), Connect: connect}).Setup(mgr)
+		return (&readme.Reconciler{Cloud: readmeAPI{c}}).SetupWithManager(mgr)
 	}
 }
 
@@ -76,11 +76,12 @@ func controllerAfter(c *cloud) func(manager.Manager) error {
 	}
 }
 
-// cloud has at most one server and one target, and the errors of AWS.
+// cloud has at most one server, and the errors of AWS.
 type cloud struct {
-	mu                            sync.Mutex
-	server, target, deniesDeletes bool
-	refusals                      int
+	mu                    sync.Mutex
+	server, deniesDeletes bool
+	tag                   string
+	refusals              int
 }
 
 func locked[T any](c *cloud, fn func() T) T {
@@ -90,7 +91,6 @@ func locked[T any](c *cloud, fn func() T) T {
 }
 
 func (c *cloud) hasServer() bool       { return locked(c, func() bool { return c.server }) }
-func (c *cloud) hasTarget() bool       { return locked(c, func() bool { return c.target }) }
 func (c *cloud) wasRefusedTwice() bool { return locked(c, func() bool { return c.refusals >= 2 }) }
 func (c *cloud) allowDeletes()         { locked(c, func() bool { c.deniesDeletes = false; return true }) }
 
@@ -116,28 +116,19 @@ func awsError(code string) error {
 
 type readmeAPI struct{ *cloud }
 
-func (a readmeAPI) EnsureServer(context.Context) error {
-	return locked(a.cloud, func() error { a.server, a.target = true, true; return nil })
+// CreateServer loses its reply.
+func (a readmeAPI) CreateServer(_ context.Context, _, tag string) (readme.Server, error) {
+	return readme.Server{}, locked(a.cloud, func() error { a.server, a.tag = true, tag; return awsError("InternalError") })
 }
 
-func (a readmeAPI) RemoveTarget(context.Context) error {
-	return locked(a.cloud, func() error {
-		if !a.target {
-			return awsError("InvalidInstanceID.NotFound")
-		}
-		a.target = false
-		return nil
-	})
-}
-
-func (a readmeAPI) DeleteServer(ctx context.Context) error {
-	_, err := a.cloud.DeleteServer(ctx, "")
-	return err
-}
-
-func (a readmeAPI) ServerPresence(context.Context) (finalize.Presence, error) {
-	if !a.hasServer() {
-		return finalize.Present, awsError("InvalidInstanceID.NotFound")
+func (a readmeAPI) ServersTagged(_ context.Context, tag string) ([]readme.Server, error) {
+	if !locked(a.cloud, func() bool { return a.server && a.tag == tag }) {
+		return nil, nil
 	}
-	return finalize.Present, nil
+	return []readme.Server{{ID: "i-1", Tag: tag}}, nil
+}
+
+func (a readmeAPI) DeleteServer(ctx context.Context, id string) error {
+	_, err := a.cloud.DeleteServer(ctx, id)
+	return err
 }
