@@ -128,7 +128,7 @@ func (r *run) checkCloudDelete(name string) {
 	case p.readStale || !r.isPaused(p.id):
 		return
 	case p.beganPaused:
-	case r.actors.pausedBy != PauseOne:
+	case r.actors.pausedBy != PauseOne || !r.setup.judgesPassesUnderWay:
 		return
 	case !p.deletedSincePause: // No look at the pause can come late enough to stop this one.
 		p.deletedSincePause = true

@@ -46,6 +46,9 @@ type Config[C any] struct {
 	// Controllers takes the place of Setup for reconcilers that have no such method.
 	Controllers func(Env, C) ([]Controller, error)
 
+	// Existing adds, without the hook, the resources that the Objects own from the start, as when
+	// a new version of the controller meets an old fleet. Unlike those of NewCloud, they must go. Give the Objects their finalizer too.
+	Existing func(cloud C)
 	// Vanish takes out of the cloud the resource with an entry of Inventory,
 	// and must not call the hook. Without it, that fault is not tried.
 	Vanish func(cloud C, entry string)

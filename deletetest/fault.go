@@ -36,8 +36,8 @@ const (
 	Move Fault = "move"
 	// Vanish takes a resource out of the cloud. It needs [Config.Vanish].
 	Vanish Fault = "vanish"
-	// PauseOne puts the paused annotation on one object alone. A pass of that
-	// object that is under way may make one more delete. Skipping Pause skips it too.
+	// PauseOne puts the paused annotation on one object alone. Skipping Pause skips it too.
+	// If it is listed in [Config.Also], a pass that is under way must stop too, after at most one more delete.
 	PauseOne Fault = "pause-one"
 	// ForceRemove strips the finalizers of one deleting object. Its resources
 	// may leak, but no other object may be left with nothing to wake it.

@@ -60,5 +60,9 @@ func (all findings) distinct() findings {
 	for i, f := range all {
 		causes[i] = f.cause
 	}
-	return slices.DeleteFunc(slices.Clone(all), func(f *finding) bool { return f.cause.IsExplainedBy(causes) })
+	return slices.DeleteFunc(slices.Clone(all), func(f *finding) bool {
+		// Faults that meet by chance are contrived, and mostly reach a known mistake by a longer way.
+		repeats := func(plainer *finding) bool { return !plainer.byChance && f.isCoveredBy(plainer.cause.String()) }
+		return f.cause.IsExplainedBy(causes) || f.byChance && slices.ContainsFunc(all, repeats)
+	})
 }

@@ -123,10 +123,12 @@ func (r *run) objectLabelled(label string) client.Object {
 	return nil
 }
 
-// hasControllersFinalizer leaves out those of the Config and of the Interfere fault.
+// hasControllersFinalizer leaves out that of the Interfere fault, and those of the Config unless they are an old fleet's.
 func (r *run) hasControllersFinalizer(obj client.Object) bool {
-	original := r.setup.originals[r.setup.identify(obj)]
-	return slices.ContainsFunc(obj.GetFinalizers(), func(finalizer string) bool {
-		return finalizer != foreignFinalizer && (original == nil || !slices.Contains(original.GetFinalizers(), finalizer))
-	})
+	id := r.setup.identify(obj)
+	others := []string{foreignFinalizer}
+	if original := r.setup.originals[id]; original != nil && (!r.setup.isOldFleet || !slices.Contains(r.setup.objectIDs, id)) {
+		others = append(others, original.GetFinalizers()...)
+	}
+	return slices.ContainsFunc(obj.GetFinalizers(), func(finalizer string) bool { return !slices.Contains(others, finalizer) })
 }

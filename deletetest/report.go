@@ -24,7 +24,7 @@ const (
 	// LostFinalizer means that a write removed another controller's finalizer.
 	LostFinalizer Problem = "lost finalizer"
 	// DeletedWhilePaused means a cloud delete by a pass that began after a
-	// pause was visible or, under [PauseOne], the second by one that was under way.
+	// pause was visible or, with [PauseOne] in Also, the second by one that was under way.
 	DeletedWhilePaused Problem = "deleted while paused"
 	// DeletedDuringMove is the same for a move.
 	DeletedDuringMove Problem = "deleted during a move"

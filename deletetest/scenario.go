@@ -10,6 +10,7 @@ func (r *run) playScenario() {
 	if r.only != nil {
 		r.createOwnersFirst(r.only)
 	} else {
+		r.unlocked(r.system.addExisting)
 		r.createOwnersFirst(r.setup.allObjects())
 	}
 	r.startProcess(len(r.history.changes))

@@ -34,6 +34,10 @@ type setup struct {
 	core                      coreObjects
 	servedKinds               map[schema.GroupVersion][]string
 	httpFailure, httpThrottle HTTPReply
+	// judgesPassesUnderWay asks more than Cluster API does, whose controllers look for a pause only at the start of a pass.
+	judgesPassesUnderWay bool
+	// isOldFleet says that the finalizers with which the Objects come are the controller's.
+	isOldFleet bool
 	// sharedManager has what no run needs its own of. It is nil without Config.Setup.
 	sharedManager manager.Manager
 	passTimeout   time.Duration
@@ -44,8 +48,9 @@ type setup struct {
 
 // system is the user's cloud and controllers, without their type.
 type system struct {
-	inventory func() []string
-	vanish    func(resource string) // May be nil.
+	inventory   func() []string
+	vanish      func(resource string) // May be nil.
+	addExisting func()
 	// One of these is nil.
 	setUp          func(manager.Manager) error
 	newControllers func(Env) ([]Controller, error)
@@ -53,7 +58,10 @@ type system struct {
 
 func (c Config[C]) newSystem(hook *Hook) system {
 	cloud := c.NewCloud(hook)
-	s := system{inventory: func() []string { return c.Inventory(cloud) }}
+	s := system{inventory: func() []string { return c.Inventory(cloud) }, addExisting: func() {}}
+	if c.Existing != nil {
+		s.addExisting = func() { c.Existing(cloud) }
+	}
 	if c.Setup != nil {
 		s.setUp = func(mgr manager.Manager) error { return c.Setup(mgr, cloud) }
 	} else {
@@ -71,16 +79,18 @@ func newSetup[C any](ctx context.Context, cfg Config[C]) (*setup, error) {
 		return nil, err
 	}
 	s := &setup{
-		scheme:       cfg.Scheme,
-		objects:      cfg.Objects,
-		given:        cfg.Given,
-		late:         cfg.Late,
-		faults:       enabledFaults(cfg.Skip, cfg.Also, clusterVersionIn(cfg.Scheme) != "" || slices.ContainsFunc(cfg.Given, isCluster)),
-		httpFailure:  cfg.HTTPFailure,
-		httpThrottle: cfg.HTTPThrottle,
-		accepted:     cfg.Accept,
-		passTimeout:  cmp.Or(cfg.PassTimeout, 30*time.Second),
-		newSystem:    cfg.newSystem,
+		scheme:               cfg.Scheme,
+		objects:              cfg.Objects,
+		given:                cfg.Given,
+		late:                 cfg.Late,
+		isOldFleet:           cfg.Existing != nil,
+		judgesPassesUnderWay: slices.Contains(cfg.Also, PauseOne),
+		faults:               enabledFaults(cfg.Skip, cfg.Also, clusterVersionIn(cfg.Scheme) != "" || slices.ContainsFunc(cfg.Given, isCluster)),
+		httpFailure:          cfg.HTTPFailure,
+		httpThrottle:         cfg.HTTPThrottle,
+		accepted:             cfg.Accept,
+		passTimeout:          cmp.Or(cfg.PassTimeout, 30*time.Second),
+		newSystem:            cfg.newSystem,
 	}
 	if err := s.addClusterAPI(cfg.ClusterAPI); err != nil {
 		return nil, fmt.Errorf("ClusterAPI: %w", err)

@@ -38,6 +38,21 @@ func sweepsTheAccount(buggy bool) config {
 	return cfg
 }
 
+func forgetsAnOldFleet(buggy bool) config {
+	cfg := inDeletion(noRequeue(func(ctx context.Context, p widgetPass) error {
+		if !buggy {
+			if err := p.cloud.DeleteServer("old disk"); err != nil {
+				return err
+			}
+		}
+		return keepServer(ctx, p)
+	}))
+	guarded := widget("w")
+	guarded.Finalizers = []string{finalizer}
+	cfg.Objects, cfg.Existing = []client.Object{guarded}, func(cloud *fakeCloud) { cloud.servers["old disk"] = true }
+	return cfg
+}
+
 // stopsAtAMissingServer has two mistakes that a vanish shows: the one at the server leaks more than the one at the disk.
 func stopsAtAMissingServer(buggy bool) config {
 	cfg := byHand(noRequeue(func(ctx context.Context, p widgetPass) error {
@@ -194,6 +209,7 @@ func TestABugIsFoundAndItsTwinPasses(t *testing.T) {
 		want   []string
 	}{
 		"it deletes what was there before": {sweepsTheAccount, []string{"deleted too much of what was there before: a stranger's"}},
+		"it leaks what an old fleet has":   {forgetsAnOldFleet, []string{"leak: old disk"}},
 		"it leaks after a vanish":          {stopsAtAMissingServer, []string{"leak: disk, ip; after vanish server", "leak: ip; after vanish server in the deletion"}},
 		"it leaks after an edit":           {cleansUpByItsSpec, []string{"leak: w east; after edit Widget"}},
 		"it destroys in an uninstall":      {takesAnUninstallForAnOrder, []string{"deleted too much in an uninstall: w; after delete-crd Widget"}},

@@ -14,22 +14,59 @@ import (
 
 // Declared creates and deletes one sort of [Resource]. It is all that a service
 // layer needs for that, and is safe for concurrent use.
-type Declared[T client.Object, R any] struct{ sort *resources.Sort[R] }
+type Declared[T client.Object, R any] struct {
+	sort     *resources.Sort[R]
+	resource Resource[T, R]
+}
 
 // Declare tells a Finalizer of a sort of resource. Call it at set-up, before the
 // Finalizer is used. From then on, no object is released while it has one.
+// For [Finalizer.Around], the functions may be left to [Declared.With].
 func Declare[T client.Object, R any](f *Finalizer[T], resource Resource[T, R]) (*Declared[T, R], error) {
 	switch {
 	case f == nil:
 		return nil, errors.New("finalize: the Finalizer is nil")
-	case resource.Find == nil || resource.Describe == nil || resource.Create == nil || resource.Delete == nil:
+	case f.engine.Spec.Plan != nil && !resource.isWhole():
 		return nil, fmt.Errorf("finalize: resource %.63q needs Find, Describe, Create and Delete", resource.Name)
 	}
 	sort, err := resources.Declare(f.engine, resource.untyped())
 	if err != nil {
 		return nil, fmt.Errorf("finalize: resource: %w", err)
 	}
-	return &Declared[T, R]{sort: sort}, nil
+	return &Declared[T, R]{sort: sort, resource: resource}, nil
+}
+
+// With returns d with the functions that are set in calls, for one pass: they may be methods of the
+// pass's scope, or use what an earlier Ensure has returned. It takes no other field from calls.
+// If Find is given only here, the function of [Finalizer.Around] must give the Step to CleanUp.
+func (d *Declared[T, R]) With(calls Resource[T, R]) *Declared[T, R] {
+	r := d.resource
+	if calls.Want != nil {
+		r.Want = calls.Want
+	}
+	if calls.Find != nil {
+		r.Find = calls.Find
+	}
+	if calls.Describe != nil {
+		r.Describe = calls.Describe
+	}
+	if calls.Create != nil {
+		r.Create = calls.Create
+	}
+	if calls.Delete != nil {
+		r.Delete = calls.Delete
+	}
+	if calls.Await != nil {
+		r.Await = calls.Await
+	}
+	if calls.Adopt != nil {
+		r.Adopt = calls.Adopt
+	}
+	return &Declared[T, R]{sort: d.sort.With(r.untyped()), resource: r}
+}
+
+func (r Resource[T, R]) isWhole() bool {
+	return r.Find != nil && r.Describe != nil && r.Create != nil && r.Delete != nil
 }
 
 // Ensure returns the resources that obj wants, in that order, and creates those that
@@ -70,7 +107,7 @@ func (d *Declared[T, R]) Step() Step { return Step{declared: d.sort.Step} }
 // untyped adapts the functions to package resources, which has no type of object.
 func (r Resource[T, R]) untyped() resources.Spec[R] {
 	spec := resources.Spec[R]{
-		Name: r.Name, Untagged: r.Untagged, Idempotent: r.Idempotent,
+		Name: r.Name, Untagged: r.Untagged, Idempotent: r.Idempotent, LacksFunctions: !r.isWhole(),
 		Want:     r.wanted,
 		Describe: func(resource R) resources.Description { return resources.Description(r.Describe(resource)) },
 		Find: func(ctx context.Context, call resources.Call) ([]R, error) {

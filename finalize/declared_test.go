@@ -11,6 +11,7 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/safedelete/safedelete/errclass"
 	"github.com/safedelete/safedelete/finalize"
@@ -305,4 +306,37 @@ func TestAccount(t *testing.T) {
 	switchInStep = false
 	k.Annotate(w, accountKey, regexp.MustCompile(accountKey + `=(\S+)`).FindStringSubmatch(out.Message())[1])
 	requireReleased(t, s.f.Guard(t.Context(), w))
+}
+
+func TestFunctionsThatComeInAPass(t *testing.T) {
+	onBoth(t, "around", func(t *testing.T, k *testenv.Kube) {
+		f, err := finalize.NewAround(config{Name: ours, Client: k, APIReader: k, SamePass: true})
+		testenv.Must(t, err)
+		bare, err := finalize.Declare(f, finalize.Resource[*widget, thing]{Name: "server"})
+		testenv.Must(t, err)
+		cloud, w, clock := &scripted{}, newWidget(k, "w"), testenv.NewClock()
+		whole := bare.With(cloud.resource(k))
+		pass := func(servers *finalize.Declared[*widget, thing], steps ...finalize.Step) finalize.Outcome {
+			clock.Sleep(time.Minute)
+			return f.Around(clock.Context(t.Context()), testenv.Live(k, w), func(ctx context.Context, w *widget, pass *finalize.Pass) (reconcile.Result, error) {
+				if pass.Deleting() {
+					return pass.CleanUp(ctx, steps...)
+				}
+				_, err := servers.Ensure(ctx, w)
+				return reconcile.Result{}, err
+			})
+		}
+		_, err = pass(bare).Result()
+		testenv.ErrorContains(t, err, "Declared.With")
+		_, err = pass(whole).Result()
+		testenv.Must(t, err)
+		testenv.Equal(t, "the creates", 1, cloud.creates)
+
+		cloud.exists = true
+		k.Remove(w)
+		requireHeld(t, pass(nil), finalize.ReasonInvalidPlan, "Declared.With")
+		requireHeld(t, pass(nil, bare.Step()), finalize.ReasonInvalidPlan, "Declared.With")
+		requireReleased(t, pass(nil, whole.Step()))
+		testenv.Equal(t, "the server exists", false, cloud.exists)
+	})
 }

@@ -28,6 +28,7 @@ type HoldConfig[U client.Object] struct {
 	// Find takes the place of Uses for a dependency that has to be looked up, such as the Secret of a machine's
 	// cluster. It gets the cache, in each pass that provisions. What it returns goes into the user's record,
 	// and stays held until it returns another. Return retry.Wait if the dependency is not there yet.
+	// To follow a change at once, let the controller watch what Find reads.
 	Find func(ctx context.Context, cache client.Reader, user U) (client.ObjectKey, error)
 	// AllNamespaces lets Uses or Find name another namespace. Users are then listed in all.
 	AllNamespaces bool
@@ -74,6 +75,12 @@ func NewHold[U client.Object](users *Finalizer[U], cfg HoldConfig[U]) (*Hold, er
 		return nil, fmt.Errorf("finalize: hold: %w", err)
 	}
 	return &Hold{hold: hold}, nil
+}
+
+// KeyOf names the dependency that is held for a user. A cleanup asks this in place
+// of repeating [HoldConfig.Find], whose objects may be gone. An empty name means none.
+func (h *Hold) KeyOf(ctx context.Context, user client.Object) (client.ObjectKey, error) {
+	return h.hold.KeyOf(ctx, user)
 }
 
 // Reconcile is the reconciler of dependencies. It holds those that have users,

@@ -100,8 +100,22 @@ func TestAHoldThatFindsItsDependency(t *testing.T) {
 			holds(nil, []string{inUse})
 		}
 
+		k.Merge(middle, `{"spec":{"value":"missing"}}`)
+		requireHeld(t, f.Guard(t.Context(), testenv.Live(k, user)), "Waiting", "Secret missing does not exist")
+		holds(nil, []string{inUse})
+
 		k.Remove(middle, next)
 		holds(nil, []string{inUse})
+		key, err := h.KeyOf(t.Context(), testenv.Live(k, user))
+		testenv.Must(t, err)
+		testenv.Equal(t, "the dependency, now that it cannot be looked up", client.ObjectKeyFromObject(next), key)
+
+		record := testenv.Live(k, user).Annotations[finalize.AnnotationRecord]
+		k.Annotate(user, finalize.AnnotationRecord, "corrupt")
+		holds(nil, []string{inUse})
+		k.Unannotate(user, finalize.AnnotationRecord) // So is a user from before the Hold.
+		holds(nil, []string{inUse})
+		k.Annotate(user, finalize.AnnotationRecord, record)
 		requireReleased(t, f.Guard(t.Context(), deleted(k, user)))
 		reconcileHold(t, h, next)
 		testenv.Equal(t, "the Secret exists", false, k.Exists(next))

@@ -12,8 +12,8 @@ import (
 // that the SDK gives as an R. [Declare] makes its creation and its cleanup from
 // that. It needs Name, Find, Describe, Create and Delete.
 //
-// The functions get the object for its credentials. To find the resource they must
-// go by the [Entry] alone, since the spec may have changed after it was made.
+// The functions get the object for its credentials. The [Entry] must be enough to find a resource, since
+// the spec may have changed after it was made. Find may also go by an ID in the status, for Adopt to judge.
 type Resource[T client.Object, R any] struct {
 	// Name is that of the sort and of its step, such as "subnet". It is stored, so keep it.
 	Name string
@@ -38,8 +38,8 @@ type Resource[T client.Object, R any] struct {
 	// it, and deletes it. Go by a mark that users cannot set, and not by an ID or
 	// a name in the spec. Default: such a resource is neither used nor deleted.
 	Adopt func(ctx context.Context, obj T, resource R) (bool, error)
-	// Untagged says that the cloud has nowhere to put the token. The object then
-	// owns what has appeared after a create of its own that was not refused.
+	// Untagged says that Create sets no token: the cloud has no tags, or tags of your own say whose a resource
+	// is. The object then owns what has appeared after a create of its own that was not refused, and what Adopt accepts.
 	Untagged bool
 	// Idempotent says that a second Create for one entry and token makes no second
 	// resource, so after a failure it need not wait for [Config.CreateWindow].

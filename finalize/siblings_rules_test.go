@@ -158,3 +158,12 @@ func TestRule6TeardownRunsWithoutMembers(t *testing.T) {
 	k.AwaitGone(p)
 	testenv.Equal(t, "cleanups", 1, len(cleaned))
 }
+
+func TestAMemberThatOutlivesTheTeardownSaysSo(t *testing.T) {
+	f := newFamily(realKube(t), siblingsConfig{Label: "parent"})
+	member := f.provisioned("a")[0]
+	requireTornDown(t, f.teardown())
+	f.guard(testenv.Live(f.Kube, member))
+	orphaned := condition(testenv.Live(f.Kube, member).Status.Conditions, finalize.ConditionOrphaned)
+	testenv.Contains(t, "the Orphaned condition", orphaned, "True", "its teardown has deleted")
+}

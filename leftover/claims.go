@@ -2,6 +2,7 @@ package leftover
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -39,10 +40,9 @@ func (s *Scanner) readClaims(ctx context.Context) (claims, error) {
 				c.doubts[obj.GetNamespace()], c.doubts[metav1.NamespaceAll] = doubt, doubt
 			}
 			c.tokens.Insert(stored.Tokens...)
+			c.tokens.Insert(string(obj.GetUID())) // The first token, which even a corrupt record does not take away.
 			c.ids.Insert(stored.IDs...)
-			if owner.ids != nil {
-				c.ids.Insert(owner.ids(obj)...)
-			}
+			c.ids.Insert(owner.ids(obj)...)
 		})
 		if err != nil {
 			return claims{}, err
@@ -51,7 +51,9 @@ func (s *Scanner) readClaims(ctx context.Context) (claims, error) {
 	return c, nil
 }
 
-func (c claims) cover(r Resource) bool { return c.tokens.Has(r.Token) || c.ids.Has(r.ID) }
+func (c claims) cover(r Resource) bool {
+	return r.Token != "" && c.tokens.Has(r.Token) || c.ids.Has(r.ID)
+}
 
 // doubtAbout returns why the claims on a scope may not be whole.
 func (c claims) doubtAbout(parent client.Object) error {
@@ -69,16 +71,22 @@ func (c claims) missing(parent client.Object) error {
 	return fmt.Errorf("%w: the parent has gone", ErrPaused)
 }
 
-// checkPause returns an error if the scope may be in a move, which pauses the Cluster first and unpauses it last.
-func (s *Scanner) checkPause(ctx context.Context, parent client.Object) error {
+// checkScope returns an error if the scope may be in a move, which pauses the Cluster first and unpauses it last.
+func (s *Scanner) checkScope(ctx context.Context, parent client.Object) error {
 	if parent == nil {
 		return s.checkEveryCluster(ctx)
 	}
 	state, err := s.cfg.Pause.CheckLive(ctx, parent)
-	if err == nil && state != pause.Active {
+	_, hasRecord := parent.GetAnnotations()[finalize.AnnotationRecord]
+	switch {
+	case err != nil || state == pause.External: // Someone else has its resources, but not those of its members.
+		return err
+	case state != pause.Active:
 		return fmt.Errorf("%w: %s", ErrPaused, state)
+	case !hasRecord:
+		return errors.New("the parent has no record, so its token would not follow a move: guard it with a Finalizer")
 	}
-	return err
+	return nil
 }
 
 func (s *Scanner) checkEveryCluster(ctx context.Context) (paused error) {

@@ -60,7 +60,7 @@ type Scope struct {
 
 // InParent gives each object of a kind, such as the infrastructure cluster, a scope of its own. Tag
 // resources with the parent's token, from finalize.IntentOf, which follows it through a move
-// or a restore. A scope is scanned for as long as its parent exists.
+// or a restore. The parent needs a Finalizer, to have a token. Its scope is scanned for as long as it exists.
 func InParent[P client.Object](kind P, list func(ctx context.Context, parent P) ([]Resource, error)) Scope {
 	if object.IsNil(kind) || list == nil {
 		return Scope{}
@@ -94,7 +94,7 @@ type Owner struct {
 // in their record, and the IDs that the function reads from their spec or status. It may be nil.
 func Kind[T client.Object](kind T, ids func(obj T) []string) Owner {
 	if ids == nil {
-		return Owner{kind: kind}
+		ids = func(T) []string { return nil }
 	}
 	return Owner{kind: kind, ids: func(obj client.Object) []string { return ids(obj.(T)) }}
 }
@@ -132,5 +132,5 @@ func (c Config) claimants() []Owner {
 	if c.Scope.parent == nil {
 		return c.Owners
 	}
-	return append([]Owner{{kind: c.Scope.parent}}, c.Owners...)
+	return append([]Owner{Kind(c.Scope.parent, nil)}, c.Owners...)
 }

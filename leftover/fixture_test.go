@@ -85,6 +85,7 @@ func newWorld(t *testing.T) *world {
 	w.cluster = &testkind.Cluster{ObjectMeta: w.Meta("cluster")}
 	w.parent = &parent{ObjectMeta: w.Meta("network"), Spec: testkind.Spec{ClusterName: "cluster"}}
 	w.Add(w.cluster, w.parent)
+	w.guardParent(nil)
 	w.config = leftover.Config{
 		Name: w.Namespace, Client: w.Client, Namespace: w.Namespace,
 		Owners: []leftover.Owner{leftover.Kind(&widget{}, func(obj *widget) []string { return []string{obj.Status.ID} })},
@@ -98,6 +99,17 @@ func newWorld(t *testing.T) *world {
 	}
 	w.declareServers()
 	return w
+}
+
+// guardParent gives the parent a finalizer and a record, and returns the Finalizer.
+func (w *world) guardParent(plan func(*parent) []finalize.Step) *finalize.Finalizer[*parent] {
+	parents, err := finalize.New(finalize.Config[*parent]{
+		Name: "example.com/network", Client: w.Client, APIReader: w.Client,
+		Plan: func(_ context.Context, p *parent) ([]finalize.Step, error) { return plan(p), nil },
+	})
+	testenv.Must(w.T, err)
+	parents.Guard(w.T.Context(), testenv.Live(w.Kube, w.parent))
+	return parents
 }
 
 func (w *world) scope() string { return string(w.parent.UID) }

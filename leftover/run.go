@@ -106,25 +106,28 @@ func (s *Scanner) announce(ctx context.Context, parent client.Object, news []Res
 	}
 }
 
-// watchRetained notes the tokens of retained objects when they go, after which nothing else tells of them.
+// watchRetained notes the claims of retained objects when they go, after which nothing else tells of them.
 func (s *Scanner) watchRetained(ctx context.Context) error {
 	if object.IsNil(s.cfg.Manager) {
 		return nil
 	}
-	note := handler.Funcs{DeleteFunc: func(_ context.Context, gone event.DeleteEvent, _ sources.Queue) {
-		claims, _ := finalize.ClaimsOf(gone.Object) // A corrupt record retains nothing.
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		if claims.Retained {
-			s.retained.Insert(claims.Tokens...)
-		} else {
-			s.retained.Delete(claims.Tokens...) // The object may have taken retained resources back.
-		}
-	}}
 	for _, owner := range s.cfg.Owners {
+		note := handler.Funcs{DeleteFunc: func(_ context.Context, gone event.DeleteEvent, _ sources.Queue) { s.noteGone(owner, gone.Object) }}
 		if err := source.Kind(s.cfg.Manager.GetCache(), owner.kind, note).Start(ctx, nil); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+func (s *Scanner) noteGone(owner Owner, obj client.Object) {
+	claims, _ := finalize.ClaimsOf(obj) // A corrupt record retains nothing.
+	marks := slices.Concat(claims.Tokens, claims.IDs, owner.ids(obj))
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if claims.Retained {
+		s.retained.Insert(marks...)
+	} else {
+		s.retained.Delete(marks...) // The object may have taken retained resources back.
+	}
 }

@@ -1,7 +1,6 @@
 package leftover_test
 
 import (
-	"context"
 	"testing"
 	"time"
 
@@ -91,6 +90,9 @@ func TestRetainedResources(t *testing.T) {
 	w := newWorld(t)
 	web := w.provisioned("web")
 	w.cloud.add(w.scope(), leftover.Resource{ID: "tagged-to-stay", Token: "gone", Retained: true})
+	w.config.ReportUntagged = true
+	w.MergeStatus(web, `{"id":"adopted"}`)
+	w.cloud.add(w.scope(), leftover.Resource{ID: "adopted"})
 	mgr := w.run(manager.Options{})
 	w.awaitMetric("retained", 1)
 	testenv.Must(t, mgr.GetCache().List(t.Context(), &widgets{}))
@@ -99,7 +101,7 @@ func TestRetainedResources(t *testing.T) {
 	w.Annotate(web, finalize.AnnotationDeletionPolicy, "retain")
 	w.Remove(web)
 	w.reconcile(web)
-	w.awaitMetric("retained", 2)
+	w.awaitMetric("retained", 3)
 	w.awaitMetric("unclaimed", 0)
 }
 
@@ -114,19 +116,12 @@ func TestAwait(t *testing.T) {
 			w, clock := newWorld(t), testenv.NewClock()
 			scanner, err := leftover.New(w.config)
 			testenv.Must(t, err)
-			parents, err := finalize.New(finalize.Config[*parent]{
-				Name: "example.com/network", Client: w.Client, APIReader: w.Client,
-				Plan: func(_ context.Context, p *parent) ([]finalize.Step, error) {
-					return []finalize.Step{scanner.Await("workloads", p)}, nil
-				},
-			})
-			testenv.Must(t, err)
+			parents := w.guardParent(func(p *parent) []finalize.Step { return []finalize.Step{scanner.Await("workloads", p)} })
 			pass := func() finalize.Outcome {
 				clock.Sleep(time.Minute)
 				return parents.Guard(clock.Context(t.Context()), testenv.Live(w.Kube, w.parent))
 			}
-			pass()
-			w.provisioned("web")
+			web := w.provisioned("web")
 			w.cloud.add(w.scope(),
 				leftover.Resource{ID: "network", Token: w.scope()},
 				leftover.Resource{ID: "volume", Token: "gone", Retained: true},
@@ -137,6 +132,8 @@ func TestAwait(t *testing.T) {
 			testenv.Equal(t, "the reason in an outage", finalize.ReasonStepFailed, pass().Reason())
 			w.cloud.fail(nil)
 			testenv.Equal(t, "the message", `step "workloads": no object claims lb-of-a-workload`, pass().Message())
+			w.Annotate(web, finalize.AnnotationRecord, "corrupt")
+			testenv.Contains(t, "the message while claims are in doubt", pass().Message(), "corrupt record may own lb-of-a-workload")
 			end(w)
 			testenv.Equal(t, "released", true, pass().Released())
 		})

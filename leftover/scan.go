@@ -34,7 +34,7 @@ type Scanner struct {
 	recorder report.Recorder
 
 	mu sync.Mutex
-	// retained has the tokens of the retained objects that have been seen to go. Nothing tells when a token is in no scope any more, so they stay.
+	// retained has the tokens and IDs of the retained objects that have been seen to go. Nothing tells when one is in no scope any more, so they stay.
 	retained sets.Set[string]
 }
 
@@ -95,6 +95,9 @@ func (s *Scanner) Await(stepName string, parent client.Object) finalize.Step {
 		if len(awaited) == 0 {
 			return nil
 		}
+		if claims.doubtAbout(parent) != nil {
+			return retry.Wait(0, "an object that is paused, moving or has a corrupt record may own "+named(awaited))
+		}
 		return retry.Wait(0, "no object claims "+named(awaited))
 	})
 }
@@ -145,7 +148,7 @@ func (s *Scanner) scan(ctx context.Context) ([]*scanned, error) {
 func (s *Scanner) look(ctx context.Context, scopes []*scanned) {
 	for _, scope := range scopes {
 		scope.unclaimed = nil
-		scope.void = cmp.Or(ctx.Err(), s.checkPause(ctx, scope.parent))
+		scope.void = cmp.Or(ctx.Err(), s.checkScope(ctx, scope.parent))
 		if scope.void == nil {
 			scope.unclaimed, scope.void = s.listCloud(ctx, scope.parent)
 		}
@@ -182,7 +185,7 @@ func (s *Scanner) listCloud(ctx context.Context, parent client.Object) (_ []Reso
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for i, r := range resources {
-		resources[i].Retained = r.Retained || s.retained.Has(r.Token)
+		resources[i].Retained = r.Retained || r.Token != "" && s.retained.Has(r.Token) || s.retained.Has(r.ID)
 	}
 	return slices.Compact(resources), nil
 }

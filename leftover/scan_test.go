@@ -175,9 +175,10 @@ func TestOneVoidScopeSparesTheOthers(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)
 	w.strip(w.provisioned("web"))
-	w.Add(&parent{ObjectMeta: w.Meta("half-moved"), Spec: testkind.Spec{ClusterName: "missing"}})
+	w.Add(&parent{ObjectMeta: w.Meta("half-moved"), Spec: testkind.Spec{ClusterName: "missing"}}, &parent{ObjectMeta: w.Meta("unguarded")})
+	w.Annotate(w.parent, capi.ManagedByAnnotation, "") // That voids nothing.
 	found, err := w.scan(nil)
-	testenv.ErrorContains(t, err, "half-moved", "the Cluster does not exist")
+	testenv.ErrorContains(t, err, "half-moved", "the Cluster does not exist", "unguarded: the parent has no record")
 	testenv.Equal(t, "the findings", []string{"i-web"}, found)
 }
 

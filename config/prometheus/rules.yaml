@@ -19,3 +19,10 @@ groups:
         expr: max by (scanner) (safedelete_leftover_resources{state="unclaimed"}) > 0
         annotations:
           summary: "No object claims {{ $value }} of the resources that the scanner {{ $labels.scanner }} lists"
+      - alert: LeftoversNotScanned
+        expr: >
+          sum by (scanner) (increase(safedelete_leftover_scans_total{result!="done"}[6h])) > 0
+          unless sum by (scanner) (increase(safedelete_leftover_scans_total{result="done"}[6h])) > 0
+        for: 1h
+        annotations:
+          summary: "Every scan of the scanner {{ $labels.scanner }} has been void for hours"

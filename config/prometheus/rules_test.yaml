@@ -58,3 +58,16 @@ tests:
           - exp_labels: {scanner: servers}
             exp_annotations: {summary: "No object claims 2 of the resources that the scanner servers lists"}
       - {alertname: ResourcesLeftOver, eval_time: 42m, exp_alerts: []}
+  - name: a scanner fires if none of its scans is done
+    interval: 1m
+    input_series:
+      - {series: 'safedelete_leftover_scans_total{scanner="servers",result="paused"}', values: 0+1x90}
+      - {series: 'safedelete_leftover_scans_total{scanner="volumes",result="failed"}', values: 0+1x90}
+      - {series: 'safedelete_leftover_scans_total{scanner="volumes",result="done"}', values: 0+1x90}
+    alert_rule_test:
+      - {alertname: LeftoversNotScanned, eval_time: 30m, exp_alerts: []}
+      - alertname: LeftoversNotScanned
+        eval_time: 70m
+        exp_alerts:
+          - exp_labels: {scanner: servers}
+            exp_annotations: {summary: "Every scan of the scanner servers has been void for hours"}

@@ -71,7 +71,7 @@ func family() (parent client.Object, members objects) {
 
 // withEveryFault adds those that are off by default.
 func withEveryFault(cfg deletetest.Config[*memcloud.Cloud], late ...client.Object) deletetest.Config[*memcloud.Cloud] {
-	cfg.Also, cfg.Late = []deletetest.Fault{deletetest.DeleteGiven, deletetest.StaleMove}, late
+	cfg.Also, cfg.Late = []deletetest.Fault{deletetest.DeleteGiven, deletetest.StaleMove, deletetest.PauseOne}, late
 	return cfg
 }
 

@@ -186,7 +186,7 @@ func squeeze(text string) string { return strings.Join(strings.Fields(text), " "
 func TestAStrippedMachineIsReported(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)
-	w.Add(harness.CloudCluster(w.Namespace))
+	testenv.Must(t, harness.AddCloudCluster(t.Context(), w.Client, w.Client, w.Namespace))
 	w.addMachine("living")
 	w.start()()
 	w.Merge(w.m, `{"metadata":{"finalizers":null}}`)

@@ -55,7 +55,7 @@ func (r *Reconciler) Init() (err error) {
 	if err != nil {
 		return err
 	}
-	r.nodeSubnets, err = finalize.Declare(r.clusters, r.nodeSubnet())
+	r.nodeSubnets, err = finalize.Declare(r.clusters, nodeSubnet())
 	if err != nil {
 		return err
 	}

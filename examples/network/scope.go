@@ -31,7 +31,9 @@ func (r *Reconciler) newScope(ctx context.Context, cluster *infrav1.CloudCluster
 	if err != nil {
 		return nil, err
 	}
-	return &scope{cluster: cluster, cloud: api, client: r.Client, helper: helper, nodeSubnets: r.nodeSubnets}, nil
+	s := &scope{cluster: cluster, cloud: api, client: r.Client, helper: helper}
+	s.nodeSubnets = r.nodeSubnets.With(s.nodeSubnetCalls())
+	return s, nil
 }
 
 func (r *Reconciler) connect(ctx context.Context, cluster *infrav1.CloudCluster) (*memcloud.Client, error) {

@@ -14,7 +14,7 @@ const nodeSubnetKind = "node-subnet"
 type nodeSubnets = *finalize.Declared[*infrav1.CloudCluster, memcloud.Resource]
 
 // nodeSubnet describes the subnets that the spec lists. One that is taken out of the list is still in the record.
-func (r *Reconciler) nodeSubnet() finalize.Resource[*infrav1.CloudCluster, memcloud.Resource] {
+func nodeSubnet() finalize.Resource[*infrav1.CloudCluster, memcloud.Resource] {
 	return finalize.Resource[*infrav1.CloudCluster, memcloud.Resource]{
 		Name:     "node-subnets",
 		Describe: memcloud.Describe,
@@ -24,27 +24,21 @@ func (r *Reconciler) nodeSubnet() finalize.Resource[*infrav1.CloudCluster, memcl
 			}
 			return entries, nil
 		},
-		Find: func(ctx context.Context, cluster *infrav1.CloudCluster, entry finalize.Entry) ([]memcloud.Resource, error) {
-			api, err := r.connect(ctx, cluster)
-			if err != nil {
-				return nil, err
-			}
-			return api.Search(ctx, nodeSubnetKind, entry.ID, entry.Locator)
+	}
+}
+
+// nodeSubnetCalls are the functions that need the scope.
+func (s *scope) nodeSubnetCalls() finalize.Resource[*infrav1.CloudCluster, memcloud.Resource] {
+	return finalize.Resource[*infrav1.CloudCluster, memcloud.Resource]{
+		Find: func(ctx context.Context, _ *infrav1.CloudCluster, entry finalize.Entry) ([]memcloud.Resource, error) {
+			return s.cloud.Search(ctx, nodeSubnetKind, entry.ID, entry.Locator)
 		},
-		Create: func(ctx context.Context, cluster *infrav1.CloudCluster, entry finalize.Entry) (memcloud.Resource, error) {
-			api, err := r.connect(ctx, cluster)
-			if err != nil {
-				return memcloud.Resource{}, err
-			}
-			inVPC := cluster.Status.Resources[vpc.statusKey()]
-			return api.Create(ctx, memcloud.Resource{Kind: nodeSubnetKind, Name: entry.Locator, Tag: entry.Token, Needs: inVPC})
+		Create: func(ctx context.Context, _ *infrav1.CloudCluster, entry finalize.Entry) (memcloud.Resource, error) {
+			inVPC := s.cluster.Status.Resources[vpc.statusKey()]
+			return s.cloud.Create(ctx, memcloud.Resource{Kind: nodeSubnetKind, Name: entry.Locator, Tag: entry.Token, Needs: inVPC})
 		},
-		Delete: func(ctx context.Context, cluster *infrav1.CloudCluster, subnet memcloud.Resource) error {
-			api, err := r.connect(ctx, cluster)
-			if err != nil {
-				return err
-			}
-			return api.Delete(ctx, nodeSubnetKind, subnet.ID)
+		Delete: func(ctx context.Context, _ *infrav1.CloudCluster, subnet memcloud.Resource) error {
+			return s.cloud.Delete(ctx, nodeSubnetKind, subnet.ID)
 		},
 	}
 }

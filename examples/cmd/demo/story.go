@@ -22,7 +22,7 @@ import (
 const gone = "gone"
 
 // tell acts out the story, and fails if the cloud is not as it should be at any point.
-func tell(ctx context.Context, c client.Writer, live client.Reader, cloud *memcloud.Cloud) error {
+func tell(ctx context.Context, c client.Client, live client.Reader, cloud *memcloud.Cloud) error {
 	cluster := harness.Cluster("default")
 	owner, m := harness.Machines("default", "web")
 	pause := func(paused bool) error {
@@ -36,7 +36,7 @@ func tell(ctx context.Context, c client.Writer, live client.Reader, cloud *memcl
 		resources int
 	}{
 		{"Create a machine", func() error {
-			err := errors.Join(c.Create(ctx, cluster), c.Create(ctx, harness.CloudCluster("default")), c.Create(ctx, harness.Credentials("default")), c.Create(ctx, owner))
+			err := errors.Join(c.Create(ctx, cluster), harness.AddCloudCluster(ctx, c, live, "default"), c.Create(ctx, harness.Credentials("default")), c.Create(ctx, owner))
 			m.OwnerReferences[0].UID = owner.UID
 			return errors.Join(err, c.Create(ctx, m))
 		}, "Ready=True", 2},

@@ -1,13 +1,18 @@
 package harness
 
 import (
+	"context"
+	"errors"
+
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	ipamv1 "sigs.k8s.io/cluster-api/api/ipam/v1beta2"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	infrav1 "github.com/safedelete/safedelete/examples/api/v1alpha1"
+	"github.com/safedelete/safedelete/finalize"
 )
 
 // Cluster returns a Cluster named "cluster".
@@ -26,12 +31,21 @@ func Credentials(namespace string) *corev1.Secret {
 	}
 }
 
-// CloudCluster returns the infrastructure of [Cluster], with [Credentials].
-func CloudCluster(namespace string) *infrav1.CloudCluster {
-	return &infrav1.CloudCluster{
+// AddCloudCluster creates the infrastructure of [Cluster], and gives it the record that its own controller would.
+func AddCloudCluster(ctx context.Context, c client.Client, live client.Reader, namespace string) error {
+	infra := &infrav1.CloudCluster{
 		ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: "cluster", Labels: map[string]string{clusterv1.ClusterNameLabel: "cluster"}},
 		Spec:       infrav1.CloudClusterSpec{CredentialsSecret: "credentials"},
 	}
+	guard, err := finalize.New(finalize.Config[*infrav1.CloudCluster]{
+		Name: "infrastructure.example.com/cluster", Client: c, APIReader: live,
+		Plan: func(context.Context, *infrav1.CloudCluster) ([]finalize.Step, error) { return nil, nil },
+	})
+	if err := errors.Join(err, c.Create(ctx, infra)); err != nil {
+		return err
+	}
+	_, err = guard.Guard(ctx, infra).Result()
+	return err
 }
 
 // Machines returns a Machine of [Cluster] and its CloudMachine. The caller

@@ -29,7 +29,7 @@ func ClaimsOf(obj metav1.Object, backup string) (Claims, error) {
 	for _, record := range []Record{reading.Record, kept} {
 		claims.Tokens = append(append(claims.Tokens, record.Token), record.FormerTokens...)
 		for _, part := range record.Finalizers {
-			claims.Retained = claims.Retained || part.Retained != "" && policies.Annotation == ""
+			claims.Retained = claims.Retained || part.Retained == ByField || part.Retained == ByAnnotation && policies.Annotation == ""
 			for _, entry := range part.Entries {
 				claims.IDs = append(claims.IDs, entry.ID)
 			}

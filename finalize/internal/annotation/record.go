@@ -71,7 +71,7 @@ type Part struct {
 	// SharedRetained has, on a parent or the sibling that takes over, the keys that a retained member has used. "" stands for what all share.
 	SharedRetained []string `json:"sharedRetained,omitempty"`
 
-	// Found has the dependencies that a Hold has looked up, by its finalizer: "namespace/name", or the name alone in the object's own namespace.
+	// Found has the dependencies that a Hold has looked up, by its finalizer: "namespace/name", the name alone in the object's own namespace, or "" for none.
 	Found map[string]string `json:"found,omitempty"`
 	// FirstHolds has, on a parent, the dependencies of the member that gave it the finalizer:
 	// "namespace/name", by the finalizer of the Hold. The shared steps may need them when no member is left.

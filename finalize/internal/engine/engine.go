@@ -66,8 +66,10 @@ type Dependency interface {
 	Acquire(ctx context.Context, user client.Object) (done func(), _ error)
 	// HeldFor returns the finalizer that keeps it for user, and its key, if user has one.
 	HeldFor(ctx context.Context, user client.Object) (finalizer string, key client.ObjectKey, found bool)
-	// LookUp returns what user's record must say of it, under that finalizer. That is empty if user names it itself.
+	// LookUp returns what user's record must say of it, under that finalizer. The finalizer is empty if user names it itself.
 	LookUp(ctx context.Context, user client.Object) (finalizer, found string, _ error)
+	// AcquireFound is Acquire for what LookUp has returned.
+	AcquireFound(ctx context.Context, user client.Object, found string) (done func(), _ error)
 }
 
 // Settings are those of a Finalizer that also apply to its parents and dependencies.

@@ -87,5 +87,11 @@ func (c *Cleanup) bind(authored StepsFor) ([]plan.Step, blocker.List) {
 	if err := plan.Validate(steps); err != nil {
 		return nil, blocker.Invalid(blocker.ReasonInvalidPlan, err)
 	}
-	return append(steps, c.stepsForTheRest(steps, target)...), nil
+	rest := c.stepsForTheRest(steps, target)
+	for _, step := range rest {
+		if step.Invalid != nil {
+			return nil, blocker.Invalid(blocker.ReasonInvalidPlan, step.Invalid)
+		}
+	}
+	return append(steps, rest...), nil
 }

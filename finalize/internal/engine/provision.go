@@ -162,21 +162,3 @@ func (e *Engine) EnsureFinalizerOnRelated(ctx context.Context, related client.Ob
 	}
 	return blockers
 }
-
-// AcquireHolds makes sure that each of user's dependencies is held, at least until done is called.
-func (e *Engine) AcquireHolds(ctx context.Context, user client.Object) (done func(), _ error) {
-	var acquired []func()
-	done = func() {
-		for _, doneWithOne := range acquired {
-			doneWithOne()
-		}
-	}
-	for _, h := range e.Holds {
-		doneWithOne, err := h.Acquire(ctx, user)
-		if err != nil {
-			return done, err
-		}
-		acquired = append(acquired, doneWithOne)
-	}
-	return done, nil
-}

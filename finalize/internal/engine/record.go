@@ -3,6 +3,7 @@ package engine
 import (
 	"cmp"
 	"context"
+	"maps"
 	"slices"
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -72,7 +73,8 @@ func (e *Engine) StoreFinalizer(ctx context.Context, obj client.Object, family F
 		log.FromContext(ctx).Info("Not provisioning yet", "message", blockers.Message())
 		return apistore.Write{}, blockers
 	}
-	found, err := e.lookUpDependencies(ctx, obj)
+	found, done, err := e.findNewDependencies(ctx, obj, record)
+	defer done()
 	if err != nil {
 		return apistore.Write{}, e.APIError("finding a dependency", err)
 	}
@@ -88,34 +90,11 @@ func (e *Engine) StoreFinalizer(ctx context.Context, obj client.Object, family F
 	return write, nil
 }
 
-// lookUpDependencies returns nil unless a Hold has to find its dependency.
-func (e *Engine) lookUpDependencies(ctx context.Context, user client.Object) (found map[string]string, _ error) {
-	for _, h := range e.Holds {
-		finalizer, name, err := h.LookUp(ctx, user)
-		if err != nil {
-			return nil, err
-		}
-		found = withEntry(found, finalizer, name)
-	}
-	return found, nil
-}
-
-// withEntry leaves out an empty value.
-func withEntry(entries map[string]string, key, value string) map[string]string {
-	if value == "" {
-		return entries
-	}
-	if entries == nil {
-		entries = map[string]string{}
-	}
-	entries[key] = value
-	return entries
-}
-
 // facts are what a pass that is about to provision knows.
 type facts struct {
 	family Family
-	found  map[string]string
+	// found has the dependencies that the record lacks.
+	found map[string]string
 	// account is empty unless the record needs it.
 	account  string
 	declared []string
@@ -125,15 +104,10 @@ type facts struct {
 
 func (f facts) areIn(record Record) bool {
 	own := record.Own
-	for hold, name := range f.found {
-		if own.Found[hold] != name {
-			return false
-		}
-	}
 	isStored := own.Revision > 0 && !own.Released && !record.Outdated && len(own.Progress) == 0
 	hasFamily := own.Parent == f.family.Parent && own.Unlinked == f.family.Unlinked && hasAll(own.Keys, f.family.Keys)
 	hasOwners := f.account == "" && (f.instance == "" || own.Instance != "")
-	return isStored && hasFamily && hasOwners && own.Retained == f.policies.Noted(own.Retained) && hasAll(f.declared, own.Tracked)
+	return isStored && f.found == nil && hasFamily && hasOwners && own.Retained == f.policies.Noted(own.Retained) && hasAll(f.declared, own.Tracked)
 }
 
 func (f facts) addTo(record *Record) error {
@@ -146,9 +120,10 @@ func (f facts) addTo(record *Record) error {
 	if f.family.FirstHolds != nil {
 		own.FirstHolds = f.family.FirstHolds
 	}
-	for hold, name := range f.found { // A dependency that is no longer found stays, since the cleanup may need it.
-		own.Found = withEntry(own.Found, hold, name)
+	if own.Found == nil {
+		own.Found = map[string]string{}
 	}
+	maps.Copy(own.Found, f.found)
 	own.Progress = nil // It is that of an earlier cleanup.
 	own.Tracked = slices.DeleteFunc(slices.Clone(own.Tracked), func(name string) bool { return !slices.Contains(f.declared, name) })
 	for _, key := range f.family.Keys {

@@ -115,8 +115,11 @@ func (w Windows) CheckRelease(now time.Time, entry annotation.Entry) blocker.Lis
 	if isLongAgo || entry.State == annotation.Refused && sighting.Denied || sighting.Deleted && !entry.Overlaps || !now.Before(until) {
 		return nil
 	}
-	return blocker.Waiting(blocker.ReasonCreateWindow, fmt.Sprintf(
-		"a resource was created, or may have been, so its absence is not trusted until %s", until.UTC().Format(time.RFC3339)))
+	cause := "a resource was created, or may have been"
+	if sighting.Failure != nil {
+		cause = "the create of a resource has failed, but may have taken effect"
+	}
+	return blocker.Waiting(blocker.ReasonCreateWindow, fmt.Sprintf("%s, so its absence is not trusted until %s", cause, until.UTC().Format(time.RFC3339)))
 }
 
 // CheckUnlisted is Check for the creates that have no entry.

@@ -42,11 +42,6 @@ type Hold struct {
 
 // NewHold adds a hold to the users' engine. With no namespaces, it looks in all at start-up.
 func NewHold(users *engine.Engine, spec engine.Spec, rule link.Rule, find FindFunc, namespaces []string) (*Hold, error) {
-	if find != nil {
-		rule.KeyOf = func(user client.Object) client.ObjectKey {
-			return recordedDependency(users, spec.Finalizer.Current, user)
-		}
-	}
 	spec.GuardsNoResources, spec.KeepsNoRecord, spec.SpansNamespaces = true, true, rule.AllNamespaces
 	dependencies, err := engine.NewRelated(users, spec)
 	if err != nil {
@@ -56,11 +51,14 @@ func NewHold(users *engine.Engine, spec engine.Spec, rule link.Rule, find FindFu
 		users:        users,
 		find:         find,
 		dependencies: dependencies,
-		link:         link.New(users.Settings.Store, users.Spec.Kind, spec.Kind, rule),
 		namespaces:   slices.Clone(namespaces),
 		unusedAt:     memory.NewTable[census.Moment](engine.ForgetAfter),
 		deletedAt:    memory.NewTable[census.Moment](engine.ForgetAfter),
 	}
+	if find != nil {
+		rule.KeyOf = h.recordedOrUnknown
+	}
+	h.link = link.New(users.Settings.Store, users.Spec.Kind, spec.Kind, rule)
 	h.parents = sync.OnceValue(h.newCensusOfParents)
 	dependencies.AlsoForget = func(uid types.UID) {
 		h.deletedAt.Forget(uid)
@@ -83,8 +81,15 @@ func (h *Hold) HeldFor(ctx context.Context, user client.Object) (finalizer strin
 // lists user, and one that came first is undone here.
 func (h *Hold) Acquire(ctx context.Context, user client.Object) (done func(), _ error) {
 	ref, err := h.dependencyOf(ctx, user)
-	if err != nil || ref.IsNone() {
-		return func() {}, err
+	if err != nil {
+		return nil, err
+	}
+	return h.acquire(ctx, user, ref)
+}
+
+func (h *Hold) acquire(ctx context.Context, user client.Object, ref link.ParentRef) (done func(), _ error) {
+	if ref.IsNone() {
+		return func() {}, nil
 	}
 	unlock, ok := h.locks.TryRLock(ref.Key)
 	if !ok {

@@ -80,6 +80,15 @@ func (h *Hold) releaseIfUnused(ctx context.Context, dependency client.Object) (r
 	if users := h.listCachedUsers(ctx, dependency); len(users) > 0 {
 		return h.keep(ctx, dependency, h.users, users)
 	}
+	doubtful, err := h.listUnknownUsers(ctx, dependency)
+	if err != nil {
+		return h.endPass(ctx, dependency, h.dependencies.APIError("listing the users", err))
+	}
+	if len(doubtful) > 0 { // No event of theirs names this dependency, so it polls.
+		slices.Sort(doubtful)
+		message := "perhaps in use by " + h.users.Spec.Kind.Name() + " " + report.JoinFirst(doubtful, ", ")
+		return h.endPass(ctx, dependency, blocker.Waiting(blocker.ReasonWaiting, message))
+	}
 	unlock, ok := h.locks.TryLock(client.ObjectKeyFromObject(dependency))
 	if !ok {
 		return h.endPass(ctx, dependency, blocker.Again("a user is arriving"))
@@ -208,7 +217,7 @@ func (h *Hold) requestIfHeldOrUsed(ctx context.Context, dependency client.Object
 }
 
 func (h *Hold) requestDependency(ctx context.Context, user client.Object) []reconcile.Request {
-	if !h.users.Accepts(user) {
+	if !h.users.Accepts(user) || h.link.NamedParent(user).Key.Name == unknown {
 		return nil
 	}
 	return h.link.RequestParent(ctx, user)

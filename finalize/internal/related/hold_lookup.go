@@ -7,7 +7,6 @@ import (
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/safedelete/safedelete/finalize/internal/engine"
 	"github.com/safedelete/safedelete/finalize/internal/link"
 )
 
@@ -35,20 +34,70 @@ func (h *Hold) lookUp(ctx context.Context, user client.Object) (link.ParentRef, 
 	return h.link.Checked(user, link.ParentRef{Key: key})
 }
 
-// dependencyOf goes by what user names. It looks one up only for a user that has no finalizer yet.
-func (h *Hold) dependencyOf(ctx context.Context, user client.Object) (link.ParentRef, error) {
-	if h.find != nil && !h.users.HasFinalizer(user) {
-		return h.lookUp(ctx, user)
+// AcquireFound implements engine.Dependency.
+func (h *Hold) AcquireFound(ctx context.Context, user client.Object, found string) (done func(), _ error) {
+	ref, err := h.link.Checked(user, link.ParentRef{Key: keyOf(found, user)})
+	if err != nil {
+		return nil, err
 	}
-	return h.link.CheckedParent(user)
+	return h.acquire(ctx, user, ref)
 }
 
-// recordedDependency returns none for a copy, which cleans up nothing.
-func recordedDependency(users *engine.Engine, hold string, user client.Object) client.ObjectKey {
-	record, _ := users.Records.ReadMetadata(user)
-	found := record.Own.Found[hold]
+func keyOf(found string, user client.Object) client.ObjectKey {
 	if namespace, name, isElsewhere := strings.Cut(found, "/"); isElsewhere {
 		return client.ObjectKey{Namespace: namespace, Name: name}
 	}
-	return client.ObjectKey{Name: found}
+	return client.ObjectKey{Namespace: user.GetNamespace(), Name: found}
+}
+
+// dependencyOf goes by what user names, or has on record. It looks one up only if that says nothing.
+func (h *Hold) dependencyOf(ctx context.Context, user client.Object) (link.ParentRef, error) {
+	if h.find == nil {
+		return h.link.CheckedParent(user)
+	}
+	record, _ := h.users.RecordOf(ctx, user)
+	found, isKnown := record.Own.Found[h.dependencies.Spec.Finalizer.Current]
+	if !isKnown {
+		return h.lookUp(ctx, user)
+	}
+	return h.link.Checked(user, link.ParentRef{Key: keyOf(found, user)})
+}
+
+// KeyOf returns the dependency that is held for user.
+func (h *Hold) KeyOf(ctx context.Context, user client.Object) (client.ObjectKey, error) {
+	ref, err := h.dependencyOf(ctx, user)
+	return ref.Key, err
+}
+
+// unknown is no object's name. It stands for the dependency of a user that has the finalizer, and whose record
+// does not say: it is from before the Hold, wiped or corrupt. Such a user may need any dependency that is held.
+const unknown = "%"
+
+func (h *Hold) unknownFrom(obj client.Object) client.ObjectKey {
+	if h.dependencies.Spec.SpansNamespaces {
+		return client.ObjectKey{Namespace: unknown, Name: unknown}
+	}
+	return client.ObjectKey{Namespace: obj.GetNamespace(), Name: unknown}
+}
+
+// recordedOrUnknown is how the link names a user's dependency.
+func (h *Hold) recordedOrUnknown(user client.Object) client.ObjectKey {
+	record, _ := h.users.Records.ReadMetadata(user)
+	found, isKnown := record.Own.Found[h.dependencies.Spec.Finalizer.Current]
+	if !isKnown && h.users.HasFinalizer(user) {
+		return h.unknownFrom(user)
+	}
+	return keyOf(found, user)
+}
+
+// listUnknownUsers names those that may need the dependency. The cache shows each either so, or with its record.
+func (h *Hold) listUnknownUsers(ctx context.Context, dependency client.Object) (names []string, _ error) {
+	if h.find == nil {
+		return nil, nil
+	}
+	users, err := h.link.ListCachedMembers(ctx, link.ParentRef{Key: h.unknownFrom(dependency)})
+	for _, user := range users {
+		names = append(names, link.RelativeName(client.ObjectKeyFromObject(user), dependency))
+	}
+	return names, err
 }

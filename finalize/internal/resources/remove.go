@@ -31,7 +31,7 @@ func (s *Sort[R]) Await(target engine.Target) plan.Step { return s.listStep(targ
 func (s *Sort[R]) listStep(target engine.Target, deletes bool) plan.Step {
 	var once sync.Once
 	var items []plan.Item
-	return plan.Step{Name: s.spec.Name, Declared: true, List: func(ctx context.Context) []plan.Item {
+	return plan.Step{Name: s.spec.Name, Declared: true, Invalid: s.checkFunctions(), List: func(ctx context.Context) []plan.Item {
 		once.Do(func() { items = s.items(ctx, target, deletes) })
 		return items
 	}}

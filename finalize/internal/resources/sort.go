@@ -31,6 +31,8 @@ type Spec[R any] struct {
 	Await                func(context.Context, Call) (bool, error)
 	Adopt                func(context.Context, Call, R) (bool, error)
 	Untagged, Idempotent bool
+	// LacksFunctions says that some come only in a pass, so none may be called.
+	LacksFunctions bool
 }
 
 // Call is what each of the author's functions is about.
@@ -60,6 +62,17 @@ func Declare[R any](e *engine.Engine, spec Spec[R]) (*Sort[R], error) {
 	return s, e.Declare(s)
 }
 
+// With returns the same sort, with other functions.
+func (s *Sort[R]) With(spec Spec[R]) *Sort[R] { return &Sort[R]{engine: s.engine, spec: spec} }
+
+// checkFunctions returns an error if the author has not given them all.
+func (s *Sort[R]) checkFunctions() error {
+	if s.spec.LacksFunctions {
+		return fmt.Errorf("resource %q lacks Find, Describe, Create or Delete: give them to Declare, or use the Ensure and the Step of Declared.With", s.spec.Name)
+	}
+	return nil
+}
+
 // Name is the sort's name in entries.
 func (s *Sort[R]) Name() string { return annotation.Normalize(s.spec.Name) }
 
@@ -68,6 +81,9 @@ const maxField = 2048
 
 // wanted returns the entries that obj's spec asks for.
 func (s *Sort[R]) wanted(ctx context.Context, obj client.Object) ([]annotation.Entry, error) {
+	if err := s.checkFunctions(); err != nil {
+		return nil, invalid("%v", err)
+	}
 	entries, err := s.spec.Want(ctx, obj)
 	if err != nil {
 		return nil, err

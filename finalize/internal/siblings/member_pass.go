@@ -82,6 +82,7 @@ func (g *Group) provisionMember(ctx context.Context, member client.Object, provi
 	case errors.Is(err, apistore.ErrGone):
 		log.FromContext(ctx).Info("The parent does not exist", "parent", g.link.Describe(ref))
 		missing := blocker.Waiting(blocker.ReasonNoParent, g.link.Describe(ref)+" does not exist")
+		g.reportSurvivor(ctx, member, ref)
 		blockers, orphaned = g.untilAnotherParent(ctx, member, ref, missing), g.Members.HasFinalizer(member)
 	case err != nil:
 		blockers = g.Members.APIError("reading "+g.link.Describe(ref), err)

@@ -116,6 +116,21 @@ func (g *Group) reportOrphan(ctx context.Context, member *engine.Subject, messag
 	}
 }
 
+// reportSurvivor is for a member that has outlived its parent's teardown, and whose status still tells of
+// its resources. One with an owner reference is about to be collected, so it is not worth a write.
+func (g *Group) reportSurvivor(ctx context.Context, member client.Object, ref link.ParentRef) {
+	if record, _ := g.Members.RecordOf(ctx, member); ref.UID != "" || !record.Own.Released || g.Members.HasFinalizer(member) {
+		return
+	}
+	_, err := g.Members.Conditions.WriteOne(ctx, member, metav1.Condition{
+		Type: orphanedCondition, Status: metav1.ConditionTrue, Reason: blocker.ReasonNoParent,
+		Message: g.link.Describe(ref) + " is gone, and its teardown has deleted or given up this object's resources",
+	})
+	if err != nil {
+		log.FromContext(ctx).Error(err, "Cannot save the conditions")
+	}
+}
+
 // clearOrphaned ends the pass if it has to take that condition back.
 func (g *Group) clearOrphaned(ctx context.Context, member client.Object) blocker.List {
 	if !g.Members.Conditions.IsTrue(member, orphanedCondition) {

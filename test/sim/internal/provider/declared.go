@@ -19,9 +19,17 @@ func (r *reconciler) declare() (err error) {
 	}
 	r.declared = map[string]*finalize.Declared[*kube.Machine, cloud.Item]{}
 	for _, sort := range []string{cloud.Server, cloud.Volume, cloud.VPC} {
-		r.declared[sort], err = finalize.Declare(r.machines, r.resource(sort))
+		whole := r.resource(sort)
+		atSetUp := whole
+		if r.stage.Use(trait.CallsInThePass) {
+			atSetUp = finalize.Resource[*kube.Machine, cloud.Item]{Name: whole.Name, Untagged: whole.Untagged, Idempotent: whole.Idempotent}
+		}
+		r.declared[sort], err = finalize.Declare(r.machines, atSetUp)
 		if err != nil {
 			return err
+		}
+		if r.stage.Has(trait.CallsInThePass) {
+			r.declared[sort] = r.declared[sort].With(whole)
 		}
 	}
 	return nil

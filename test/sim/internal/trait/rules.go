@@ -53,6 +53,7 @@ var rules = []rule{
 
 	feature(CreatesByHand, 0.35),
 	feature(DeclaredSteps, 0.5).without(CreatesByHand, ExistingMethod),
+	feature(CallsInThePass, 0.5).with(Around, DeclaredSteps),
 	feature(Prunes, 0.5).without(CreatesByHand),
 	feature(FindsByName, 0.4).without(CreatesByHand),
 	feature(Adopts, 0.3).with(FindsByName),

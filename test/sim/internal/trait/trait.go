@@ -40,7 +40,8 @@ const (
 // How it creates, saves and is set up.
 const (
 	CreatesByHand     Trait = "creates-by-hand"
-	DeclaredSteps     Trait = "declared-steps" // The plan is made of the declared resources.
+	DeclaredSteps     Trait = "declared-steps"    // The plan is made of the declared resources.
+	CallsInThePass    Trait = "calls-in-the-pass" // The functions are given to Declared.With.
 	Prunes            Trait = "prunes"
 	FindsByName       Trait = "finds-by-name" // Find also shows what lacks the token.
 	Adopts            Trait = "adopts"
