@@ -46,7 +46,8 @@ type Config[T client.Object] struct {
 	// will need, such as an owner: an object that never had it can then simply be deleted.
 	Precondition func(ctx context.Context, obj T) error
 
-	// Conditions points to the object's conditions. If set, Guard keeps the
+	// Conditions points to the object's conditions. If they lie under a nil pointer, such as
+	// status.v1beta2, it allocates that. If set, Guard keeps the
 	// Deleting and Paused conditions up to date, through the status
 	// subresource. Set it on only one Finalizer of a kind. Default: Guard
 	// writes no status, and [Outcome.SetCondition] is there for the caller.

@@ -16,6 +16,7 @@ import (
 	"github.com/safedelete/safedelete/errclass"
 	"github.com/safedelete/safedelete/finalize"
 	"github.com/safedelete/safedelete/internal/testenv"
+	"github.com/safedelete/safedelete/retry"
 	"github.com/safedelete/safedelete/terminal"
 )
 
@@ -339,4 +340,42 @@ func TestFunctionsThatComeInAPass(t *testing.T) {
 		requireReleased(t, pass(nil, whole.Step()))
 		testenv.Equal(t, "the server exists", false, cloud.exists)
 	})
+}
+
+func TestWhichFailedCreatesHoldADeletion(t *testing.T) {
+	invalid := errclass.Mark(errors.New("the range is taken"), errclass.Invalid)
+	for name, c := range map[string]struct {
+		createErr, lookup error
+		reason            string
+	}{
+		"invalid":                       {invalid, nil, finalize.ReasonCreateWindow},
+		"invalid, and the lookup fails": {invalid, errors.New("strange"), finalize.ReasonStepFailed},
+		"never sent":                    {finalize.NotSent(errors.New("no such template")), nil, finalize.ReasonDeletionCompleted},
+	} {
+		onBoth(t, name, func(t *testing.T, k *testenv.Kube) {
+			s := declare(k, config{})
+			w := s.guarded(k)
+			s.createErr = c.createErr
+			_, err := s.Ensure(t.Context(), w)
+			testenv.ErrorContains(t, err, c.createErr.Error())
+			restarted := declare(k, config{})
+			restarted.lookup = c.lookup
+			testenv.Equal(t, "the reason", c.reason, restarted.f.Guard(t.Context(), deleted(k, w)).Reason())
+		})
+	}
+}
+
+func TestTheEndOfATaskIsNotTakenForAnEcho(t *testing.T) {
+	k, runs := realKube(t), 0
+	f := build(k, config{}, finalize.Func("task", func() error { runs++; return retry.Wait(0, "a task is running") }))
+	w, ctx := deleted(k, newWidget(k, "w", ours)), testenv.NewClock().Context(t.Context())
+	for i := range 10 {
+		k.MergeStatus(w, fmt.Sprintf(`{"id":"task-%d"}`, i))
+		f.Guard(ctx, testenv.Live(k, w))
+	}
+	testenv.Equal(t, "the runs after ten writes", 4, runs)
+	for range 10 {
+		f.Guard(ctx, testenv.Live(k, w))
+	}
+	testenv.Equal(t, "the runs after ten other events", 8, runs)
 }

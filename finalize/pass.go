@@ -37,7 +37,8 @@ func (p *Pass) CleanedUp() bool { return p.isCleanedUp }
 func (p *Pass) Deleting() bool { return p.pass.Cleanup != nil || p.isDetached }
 
 // CleanUp runs the steps, as Guard runs those of a Plan. Call it once, and
-// return what it returns: zero and nil if every step is done. The finalizer is
+// return what it returns: zero and nil if every step is done, a delay while one
+// waits, and an error if one has failed. The finalizer is
 // removed after the function has returned that, so a deferred save comes first.
 func (p *Pass) CleanUp(ctx context.Context, steps ...Step) (result reconcile.Result, err error) {
 	switch {

@@ -25,13 +25,13 @@ type Resource[T client.Object, R any] struct {
 	// Describe picks from a resource what the library needs.
 	Describe func(resource R) Description
 	// Create makes the resource, with the entry's token as a tag. If the cloud
-	// answers with a long operation, it returns [Running].
+	// answers with a long operation, it returns [Running]. See also [NotSent].
 	Create func(ctx context.Context, obj T, entry Entry) (R, error)
 	// Delete asks for the removal of a resource that Find has returned, and that is the object's own.
 	Delete func(ctx context.Context, obj T, resource R) error
 
 	// Await reports whether the entry's operation is over, with its error if it has
-	// failed. A NotFound means that it is over. It is required with [Running].
+	// failed. So is one that the cloud has forgotten: return that error as it is. It is required with [Running].
 	Await func(ctx context.Context, obj T, entry Entry) (isOver bool, _ error)
 	// Adopt decides whether a resource that has no token is the object's own, as one
 	// from before the controller used this package may be. The object then uses
@@ -76,3 +76,12 @@ type Description struct {
 // Running is what [Resource.Create] returns when the cloud has begun a long operation.
 // The handle is recorded, and no pass looks for the resource until the operation is over.
 func Running(operation string) error { return resources.Running{Operation: operation} }
+
+// NotSent marks an error of [Resource.Create] that came before its request to create, as from the lookup of
+// an image. No resource can come of that, so a deletion need not wait for [Config.CreateWindow]. Nil stays nil.
+func NotSent(err error) error {
+	if err == nil {
+		return nil
+	}
+	return &resources.NotSent{Err: err}
+}

@@ -60,11 +60,11 @@ func (r *Reconciler) ofKind(kind string) resource {
 		Create: func(ctx context.Context, m *infrav1.CloudMachine, entry finalize.Entry) (memcloud.Resource, error) {
 			api, err := r.connect(ctx, m)
 			if err != nil {
-				return memcloud.Resource{}, err
+				return memcloud.Resource{}, finalize.NotSent(err)
 			}
 			scope, err := r.scopeOf(ctx, m)
 			if err != nil {
-				return memcloud.Resource{}, err
+				return memcloud.Resource{}, finalize.NotSent(err)
 			}
 			made, operation, err := api.StartCreate(ctx, memcloud.Resource{Kind: kind, Name: entry.Locator, Tag: entry.Token, Scope: scope, Creator: Creator})
 			if operation != "" {

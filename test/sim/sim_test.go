@@ -32,6 +32,7 @@ func TestRareLifecycles(t *testing.T) {
 		"the shared steps use up the burst before each plan":     {1010490, "siblings,shared-keys,cluster,plan-from-listing,several-objects,rate-limit,delete-cluster"},
 		"a retained parent loses its finalizer":                  {4002395, "siblings,pause,replace,retain,delete-parent"},
 		"the reply that begins an operation is lost":             {4008204, "plan-from-status,operations,several-objects,slow-creates,lost-replies"},
+		"a look fails after a create whose retry was refused":    {5103921, "declared-steps,refused-retries,errors"},
 		"a copy is held after the last member has left":          {1004719, "siblings,hold,copy,missing-secret"},
 		"a member of another account is given up on":             {1011131, "siblings,creates-by-hand,account,several-objects,other-account,delete-parent"},
 	} {

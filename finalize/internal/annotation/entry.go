@@ -16,6 +16,8 @@ type Entry struct {
 	// Operation is the handle of a create that may still be running.
 	Operation string `json:"operation,omitempty"`
 	State     State  `json:"state,omitempty"`
+	// NoEffect says of a Refused create that no earlier try of the SDK can have worked: it was denied, or never sent.
+	NoEffect bool `json:"noEffect,omitempty"`
 	// At is when the last create began. It is zero for a resource that was only found.
 	At time.Time `json:"at,omitzero"`
 	// Overlaps says that an earlier create may have been in flight at that time.

@@ -20,6 +20,9 @@ import (
 
 var (
 	earlyPasses = waiting.Budget{Burst: 3, Every: 5 * time.Minute}
+	// wokenPasses are for a wait, when the object has not changed since the last pass. Some other event has then woken the
+	// controller, as at the end of a task. The echoes of the controller's own writes must not use these up.
+	wokenPasses = waiting.Budget{Burst: 4, Every: 5 * time.Minute}
 	// editedPasses keeps a writer that never stops changing the spec to the rate of a poll.
 	editedPasses = waiting.Budget{Burst: 10, Every: waiting.DefaultPoll}
 )
@@ -34,8 +37,11 @@ type pace struct {
 	inLine *throttle.Caller
 	ends   []func(context.Context) bool
 
-	early, edited waiting.Spent
-	waits         []wait
+	// version is the object's resourceVersion in the last pass, early or not.
+	version string
+
+	early, woken, edited waiting.Spent
+	waits                []wait
 }
 
 // wait is the time on one step or, outside the steps, for one reason.
@@ -55,7 +61,9 @@ func (e *Engine) DeletionPass(ctx context.Context, obj client.Object, related Ne
 	remembered := e.memory.Take(clock.Now(ctx), obj.GetUID())
 	news := related.Add(e.NewsOf(ctx, obj))
 
-	blockers := remembered.pace.holdBack(ctx, news, func() bool { return e.Pauses.SeemsPaused(ctx, obj) })
+	isUnchanged := remembered.pace.version == obj.GetResourceVersion()
+	remembered.pace.version = obj.GetResourceVersion()
+	blockers := remembered.pace.holdBack(ctx, news, isUnchanged, func() bool { return e.Pauses.SeemsPaused(ctx, obj) })
 	if blockers == nil {
 		var hasRun atomic.Bool
 		blockers = pass(context.WithValue(ctx, hasRunKey{}, &hasRun), remembered)
@@ -82,7 +90,7 @@ func noteRun(ctx context.Context) {
 }
 
 // holdBack returns nil unless the pass is early.
-func (p *pace) holdBack(ctx context.Context, news News, isPaused func() bool) blocker.List {
+func (p *pace) holdBack(ctx context.Context, news News, isUnchanged bool, isPaused func() bool) blocker.List {
 	now := clock.Now(ctx)
 	if p.due.IsZero() || news.orders != p.news.orders {
 		return nil
@@ -99,6 +107,9 @@ func (p *pace) holdBack(ctx context.Context, news News, isPaused func() bool) bl
 			return nil
 		}
 		remaining = min(remaining, editedPasses.Every)
+	}
+	if p.inLine == nil && isUnchanged && p.said.IsWaiting() && p.woken.Take(now, wokenPasses) {
+		return nil
 	}
 	if p.inLine == nil && p.early.Take(now, earlyPasses) {
 		return nil

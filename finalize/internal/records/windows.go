@@ -43,8 +43,6 @@ type Sighting struct {
 	OperationOver bool
 	// Failure is that of the create, if this process has made it.
 	Failure error
-	// Denied says that it has failed for its credentials.
-	Denied bool
 	// Generation is that of the object at that time.
 	Generation int64
 }
@@ -112,7 +110,7 @@ func (w Windows) CheckRelease(now time.Time, entry annotation.Entry) blocker.Lis
 	}
 	isLongAgo := !sighting.OperationOver && now.Sub(entry.At) >= length+worstSkew
 	until := sighting.since.Add(length)
-	if isLongAgo || entry.State == annotation.Refused && sighting.Denied || sighting.Deleted && !entry.Overlaps || !now.Before(until) {
+	if isLongAgo || entry.NoEffect || sighting.Deleted && !entry.Overlaps || !now.Before(until) {
 		return nil
 	}
 	cause := "a resource was created, or may have been"

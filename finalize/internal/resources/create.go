@@ -48,7 +48,6 @@ func (s *subject[R]) create(ctx context.Context, account string, overlaps bool) 
 		log.FromContext(ctx).Info("Cannot record how the create has ended, so it counts as in flight", "cause", err.Error())
 	}
 	sighting = records.Sighting{Failure: createErr, Generation: s.obj.GetGeneration()}
-	sighting.Denied = s.engine.Settings.Policy.Classifier.Of(createErr) == errclass.Denied
 	if running, isRunning := errtree.Find[Running](createErr); isRunning {
 		sighting, createErr = records.Sighting{}, errBeingCreated
 		if s.spec.Await == nil || running.Operation == "" || len(running.Operation) > maxField {
@@ -65,17 +64,20 @@ func (s *subject[R]) create(ctx context.Context, account string, overlaps bool) 
 func (s *subject[R]) entryAfter(ctx context.Context, resource R, err error) annotation.Entry {
 	entry, class := s.stored, s.engine.Settings.Policy.Classifier.Of(err)
 	running, isRunning := errtree.Find[Running](err)
+	_, isNotSent := errtree.Find[*NotSent](err)
 	// An earlier attempt may have worked, and an error of Kubernetes may have come after the cloud's call.
 	isAnswer := !entry.Overlaps && !errtree.FromKubernetes(err) && !errtree.Forks(err)
 	switch {
 	case err == nil:
 		entry.State, entry.ID = annotation.Made, s.spec.Describe(resource).ID
+	case isNotSent && !entry.Overlaps:
+		entry.State, entry.NoEffect = annotation.Refused, true
 	case isRunning && s.spec.Await != nil && running.Operation != "" && len(running.Operation) <= maxField:
 		entry.State, entry.Operation = annotation.Uncertain, running.Operation
 	case isRunning || ctx.Err() != nil || isTimeout(err): // It stays pending.
 	case s.spec.Await != nil && (class == errclass.Transient || class == errclass.Unknown): // So it does if an operation may have begun.
 	case isAnswer && (class == errclass.Denied || class == errclass.Invalid):
-		entry.State = annotation.Refused
+		entry.State, entry.NoEffect = annotation.Refused, class == errclass.Denied
 	case isAnswer && class == errclass.AlreadyExists:
 		entry.State = annotation.Taken
 	default:

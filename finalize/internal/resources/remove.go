@@ -73,7 +73,8 @@ type removal[R any] struct {
 	// spared has the IDs of resources that another entry still wants.
 	spared []string
 	// next is what the last look has found to delete.
-	next found[R]
+	next       found[R]
+	hasSeenOne bool
 }
 
 func (r *removal[R]) item() plan.Item {
@@ -89,13 +90,14 @@ func (r *removal[R]) observe(ctx context.Context) (plan.Presence, error) {
 		return plan.Present, err
 	}
 	shown, err := r.look(ctx)
-	wasNeverMade := r.stored.Name == "" || r.stored.State == annotation.Refused
+	wasNeverMade := !r.hasSeenOne && (r.stored.Name == "" || r.stored.NoEffect)
 	if err != nil && wasNeverMade && r.mayPassOver(r.record, err) {
 		return plan.Absent, nil
 	}
 	if err != nil {
 		return plan.Present, err
 	}
+	r.hasSeenOne = r.hasSeenOne || shown.ours != nil
 	ours := slices.DeleteFunc(slices.Clone(shown.ours), func(one found[R]) bool { return slices.Contains(r.spared, one.ID) })
 	i := slices.IndexFunc(ours, func(one found[R]) bool { return !one.Deleting })
 	switch {

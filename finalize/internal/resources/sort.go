@@ -53,6 +53,12 @@ type Running struct{ Operation string }
 
 func (Running) Error() string { return "the create is still running" }
 
+// NotSent is the error of a create that has failed before its request.
+type NotSent struct{ Err error }
+
+func (e *NotSent) Error() string { return e.Err.Error() }
+func (e *NotSent) Unwrap() error { return e.Err }
+
 // Declare adds a sort to the engine.
 func Declare[R any](e *engine.Engine, spec Spec[R]) (*Sort[R], error) {
 	if err := plan.ValidateStepName(spec.Name); err != nil {

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/safedelete/safedelete/test/sim/internal/cloud"
+	"github.com/safedelete/safedelete/test/sim/internal/kube"
 	"github.com/safedelete/safedelete/test/sim/internal/trait"
 )
 
@@ -53,7 +54,8 @@ func (o *Oracle) mustBeReported(scanner trait.Trait, r *cloud.Resource) bool {
 	if scanner == trait.ScansInstallation {
 		return true
 	}
-	// The scope of a parent is scanned while that exists, and has its token.
+	// The scope of a parent is scanned while that exists with its Cluster, and has its token.
 	parent := w.parent.current
-	return !parent.isGone && strings.Contains(parent.last.GetAnnotations()["safedelete/record"], `"token":"`+r.Maker.Scope+`"`)
+	hasCluster := !o.stage.Has(trait.Cluster) || parent.server.Get(kube.Key{Kind: "Cluster", Namespace: parent.last.GetNamespace(), Name: kube.Content(parent.last).Spec.ClusterName}) != nil
+	return !parent.isGone && hasCluster && strings.Contains(parent.last.GetAnnotations()["safedelete/record"], `"token":"`+r.Maker.Scope+`"`)
 }

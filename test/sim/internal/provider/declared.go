@@ -93,7 +93,7 @@ func (r *reconciler) find(ctx context.Context, m *kube.Machine, entry finalize.E
 func (r *reconciler) create(ctx context.Context, m *kube.Machine, sort string, entry finalize.Entry) (cloud.Item, error) {
 	api, err := r.connect(ctx, m, false)
 	if err != nil {
-		return cloud.Item{}, err
+		return cloud.Item{}, finalize.NotSent(err)
 	}
 	spec := cloud.Spec{Sort: sort, Group: m.Spec.CloudName, Name: entry.Key, Tag: entry.Token}
 	if sort == cloud.Server {
