@@ -11,15 +11,18 @@ TEST := test -vet=off -p 3 -parallel 4 -timeout 20m
 
 .PHONY: test race sim conformance demo explore bench matrix alerts lint vet generate
 
+# The library has other versions than the other two modules, so it shares no compiled package and can run beside them.
 test: ## Every module's tests but test/moto, on a real API server.
 	@$(SERVERS); failed=0; \
-	for m in $(MODULES); do go -C $$m $(TEST) ./... || failed=1; done; exit $$failed
+	go $(TEST) ./... & library=$$!; \
+	for m in examples test; do go -C $$m $(TEST) ./... || failed=1; done; \
+	wait $$library || failed=1; exit $$failed
 
-# The library is built as the test module builds it, so that Kubernetes is compiled with -race only once.
+# The library is built as the examples build it, so that Kubernetes is compiled with -race only once,
+# and the library is also tested with the controller-runtime that providers use today.
 race: ## The tests of what is concurrent, with the race detector.
 	@$(SERVERS); \
-	go -C examples $(TEST) -race ./privatelink $(LIBRARY)/{finalize/...,leftover,pause,retry,terminal}; \
-	go -C test $(TEST) -race ./converge ./survive
+	go -C examples $(TEST) -race ./privatelink $(LIBRARY)/{finalize/...,leftover,pause,retry,terminal}
 
 sim: ## The simulation: LIFECYCLES of them from the seed FIRST, or the one of SEED and TRAITS.
 	@go -C test test -vet=off -count=1 -v -timeout 0 -run '^TestLifecycles$$' ./sim \

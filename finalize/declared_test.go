@@ -16,7 +16,6 @@ import (
 	"github.com/safedelete/safedelete/errclass"
 	"github.com/safedelete/safedelete/finalize"
 	"github.com/safedelete/safedelete/internal/testenv"
-	"github.com/safedelete/safedelete/retry"
 	"github.com/safedelete/safedelete/terminal"
 )
 
@@ -365,17 +364,17 @@ func TestWhichFailedCreatesHoldADeletion(t *testing.T) {
 	}
 }
 
-func TestTheEndOfATaskIsNotTakenForAnEcho(t *testing.T) {
-	k, runs := realKube(t), 0
-	f := build(k, config{}, finalize.Func("task", func() error { runs++; return retry.Wait(0, "a task is running") }))
-	w, ctx := deleted(k, newWidget(k, "w", ours)), testenv.NewClock().Context(t.Context())
-	for i := range 10 {
-		k.MergeStatus(w, fmt.Sprintf(`{"id":"task-%d"}`, i))
-		f.Guard(ctx, testenv.Live(k, w))
-	}
-	testenv.Equal(t, "the runs after ten writes", 4, runs)
-	for range 10 {
-		f.Guard(ctx, testenv.Live(k, w))
-	}
-	testenv.Equal(t, "the runs after ten other events", 8, runs)
+func TestACreateMaySaveTheObject(t *testing.T) {
+	k := realKube(t)
+	s := declare(k, config{Conditions: widgetConditions})
+	w := s.guarded(k)
+	before := condition(w.Status.Conditions, finalize.ConditionRecordsCopied)
+	var during string
+	_, err := s.With(finalize.Resource[*widget, thing]{Create: func(_ context.Context, w *widget, entry finalize.Entry) (thing, error) {
+		during = condition(w.Status.Conditions, finalize.ConditionRecordsCopied)
+		return thing{ID: "i-1", Token: entry.Token}, nil
+	}}).Ensure(t.Context(), w)
+	testenv.Must(t, err)
+	testenv.Equal(t, "the backup in memory during the create", before, during)
+	testenv.Contains(t, "the backup afterwards", condition(w.Status.Conditions, finalize.ConditionRecordsCopied), `"id":"i-1"`)
 }

@@ -15,7 +15,7 @@ import (
 // accepted the request, so Delete is called again.
 //
 // A step must be idempotent, since the finalizer comes off only after one run of
-// the whole plan from its first step. Steps may share variables.
+// the whole plan from its first step. Steps may share variables, and a context stays good after its step.
 //
 // A NotFound from the Kubernetes API finishes no step, since it is usually about
 // a Secret; see [NotFoundIsGone] and [Dependents]. Return retry.Wait to wait with

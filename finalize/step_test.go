@@ -156,3 +156,29 @@ func TestRequeueOfSeveralBlockers(t *testing.T) {
 		}
 	}
 }
+
+func TestTheEndOfATaskIsNotTakenForAnEcho(t *testing.T) {
+	k, runs := realKube(t), 0
+	f := build(k, config{}, finalize.Func("task", func() error { runs++; return retry.Wait(0, "a task is running") }))
+	w, ctx := deleted(k, newWidget(k, "w", ours)), testenv.NewClock().Context(t.Context())
+	for i := range 10 {
+		k.MergeStatus(w, fmt.Sprintf(`{"id":"task-%d"}`, i))
+		f.Guard(ctx, testenv.Live(k, w))
+	}
+	testenv.Equal(t, "the runs after ten writes", 4, runs)
+	for range 10 {
+		f.Guard(ctx, testenv.Live(k, w))
+	}
+	testenv.Equal(t, "the runs after ten other events", 8, runs)
+}
+
+func TestAStepsContextOutlivesThePass(t *testing.T) {
+	k := fakeKube(t)
+	manager, shutDown := context.WithCancel(t.Context())
+	var kept context.Context
+	f := build(k, config{}, finalize.Func("task", func(ctx context.Context) error { kept = ctx; return retry.Wait(0, "a task is running") }))
+	requireHeld(t, f.Guard(manager, deleted(k, newWidget(k, "w", ours))), finalize.ReasonWaiting)
+	testenv.Must(t, kept.Err())
+	shutDown()
+	testenv.ErrorContains(t, kept.Err(), "canceled")
+}

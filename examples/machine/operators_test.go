@@ -187,6 +187,10 @@ func TestAStrippedMachineIsReported(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)
 	testenv.Must(t, harness.AddCloudCluster(t.Context(), w.Client, w.Client, w.Namespace))
+	for range 100 { // So that no machine of another test has the same IDs.
+		_, err := w.cloud.Project("other").Create(t.Context(), memcloud.Resource{Kind: "server"})
+		testenv.Must(t, err)
+	}
 	w.addMachine("living")
 	w.start()()
 	w.Merge(w.m, `{"metadata":{"finalizers":null}}`)

@@ -13,8 +13,6 @@ import (
 
 // RunDetached runs steps that belong to no object, for an author's unit test. It never gives up on one.
 func RunDetached(ctx context.Context, policy retry.Policy, authored StepsFor) (reconcile.Result, error) {
-	ctx, endPass := context.WithCancel(ctx)
-	defer endPass()
 	steps := authored(Target{})
 	if err := plan.Validate(steps); err != nil {
 		return reconcile.Result{}, err

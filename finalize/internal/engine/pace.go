@@ -54,10 +54,8 @@ type wait struct {
 
 // DeletionPass runs a pass that sets out to release obj, unless that is early. Related is
 // the news of the objects whose orders count too. It keeps the memory only if the object
-// is still blocked, and ends the contexts of the author's calls.
+// is still blocked.
 func (e *Engine) DeletionPass(ctx context.Context, obj client.Object, related News, pass func(context.Context, *Memory) blocker.List) blocker.List {
-	ctx, endPass := context.WithCancel(ctx)
-	defer endPass()
 	remembered := e.memory.Take(clock.Now(ctx), obj.GetUID())
 	news := related.Add(e.NewsOf(ctx, obj))
 

@@ -100,8 +100,6 @@ func (e *Engine) RunOnLivingObject(ctx context.Context, view client.Object, step
 
 // runPlainly never gives up. With no steps, it runs the object's own plan.
 func (e *Engine) runPlainly(ctx context.Context, spec CleanupSpec, steps StepsFor) (isRetained bool, _ blocker.List) {
-	ctx, endPass := context.WithCancel(ctx)
-	defer endPass()
 	if e.AddParent != nil {
 		blockers := e.AddParent(ctx, &spec)
 		if blockers != nil && blockers[0].Reason == blocker.ReasonRetainVanished {

@@ -15,16 +15,20 @@ import (
 
 // Call runs a function of the author's under a timeout, and turns a panic into an error.
 //
-// The function's context outlives the call, since a client that it has built may
-// keep that context for later steps. So ctx must end with the pass.
+// The function's context outlives the call and the pass, as that of a Reconcile does: a client
+// may keep it for later steps, and a goroutine may wait with it for the end of a task.
 func Call(ctx context.Context, timeout time.Duration, fn func(context.Context) error) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	cancelable, cancel := context.WithCancelCause(ctx)
+	// A child of ctx would stay in memory for as long as the manager runs.
+	parent := ctx
+	detached, cancel := context.WithCancelCause(context.WithoutCancel(parent))
+	stopFollowing := context.AfterFunc(parent, func() { cancel(context.Cause(parent)) })
+	defer stopFollowing()
 	timer := time.AfterFunc(timeout, func() { cancel(errTimedOut) })
 	defer timer.Stop()
-	ctx = callContext{cancelable}
+	ctx = callContext{Context: detached, parent: parent, cancel: cancel}
 
 	err := Recover(ctx, fn)
 	switch {
@@ -40,10 +44,20 @@ func Call(ctx context.Context, timeout time.Duration, fn func(context.Context) e
 
 var errTimedOut = fmt.Errorf("the call has outlasted Config.Timeout: %w", context.DeadlineExceeded)
 
-// callContext reports a timeout as a context with a deadline does.
-type callContext struct{ context.Context }
+// callContext has the deadline and the error of its parent, and reports a timeout as a context with a deadline does.
+type callContext struct {
+	context.Context
+	parent context.Context
+	cancel context.CancelCauseFunc
+}
+
+func (c callContext) Deadline() (time.Time, bool) { return c.parent.Deadline() }
 
 func (c callContext) Err() error {
+	if err := c.parent.Err(); err != nil {
+		c.cancel(context.Cause(c.parent))
+		return err
+	}
 	if errors.Is(context.Cause(c.Context), errTimedOut) {
 		return context.DeadlineExceeded
 	}

@@ -107,7 +107,7 @@ func (s *subject[R]) checkMayCreate(ctx context.Context, live client.Object) err
 	return nil
 }
 
-// store puts an entry in the place of the one that the lookup went by. Check may be nil.
+// store puts an entry in the place of the one that the lookup went by. Check is nil unless a create follows.
 func (s *subject[R]) store(ctx context.Context, entry annotation.Entry, account string, check func(live client.Object) error) error {
 	e := s.engine
 	if entry == s.stored {
@@ -142,7 +142,11 @@ func (s *subject[R]) store(ctx context.Context, entry annotation.Entry, account 
 	if !e.HasFinalizer(write.After) {
 		return apistore.ErrUndone
 	}
-	e.ShareEdit(ctx, write, s.obj)
+	if check != nil { // The create comes next, and may save the object. A patch helper cannot save two values of one condition.
+		e.ShareWrite(write, s.obj)
+	} else {
+		e.ShareEdit(ctx, write, s.obj)
+	}
 	s.windows.Forget(s.stored)
 	s.record, _ = e.RecordOf(ctx, write.After)
 	s.stored, s.windows = entry, e.Records.WindowsOf(ctx, s.record)

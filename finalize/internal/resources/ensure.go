@@ -126,8 +126,10 @@ func (s *subject[R]) recordFound(ctx context.Context, one found[R]) error {
 }
 
 func (s *subject[R]) refuse(ctx context.Context, other Description) error {
-	message := fmt.Sprintf("%s: the resource %.200q exists, and is not this object's. If an earlier object has retained it, run this with the token from its event: %s",
-		s.describe(), other.ID, annotation.Command(s.record.Object, annotation.TokenKey, "TOKEN"))
+	message := fmt.Sprintf("%s: the resource %.200q exists, and is not this object's", s.describe(), other.ID)
+	if !s.spec.Untagged {
+		message += ". If an earlier object has retained it, run this with the token from its event: " + annotation.Command(s.record.Object, annotation.TokenKey, "TOKEN")
+	}
 	s.engine.Reporter.Warn(ctx, s.obj, blocker.ReasonOwnerUnknown, message)
 	return errclass.Verdict{Class: errclass.AlreadyExists, Code: message}.Mark(errors.New(message))
 }
