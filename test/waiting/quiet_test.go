@@ -110,10 +110,6 @@ func TestALongWait(t *testing.T) {
 // useUpBurst leaves an object that has just had a pass, and for which another is early.
 func (w *world) useUpBurst(obj client.Object) {
 	w.beat(obj, 100*time.Millisecond, 2*time.Second)
-	for range 5 { // Events that do not change the object have a burst of their own.
-		w.changed(obj)
-		w.runFor(100 * time.Millisecond)
-	}
 }
 
 // siblingsWith makes Siblings the controller of widgets and parents.

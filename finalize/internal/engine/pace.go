@@ -59,7 +59,8 @@ func (e *Engine) DeletionPass(ctx context.Context, obj client.Object, related Ne
 	remembered := e.memory.Take(clock.Now(ctx), obj.GetUID())
 	news := related.Add(e.NewsOf(ctx, obj))
 
-	isUnchanged := remembered.pace.version == obj.GetResourceVersion()
+	isParent := e.HasMembers != nil // Each write to a member wakes it, and does not change it.
+	isUnchanged := !isParent && remembered.pace.version == obj.GetResourceVersion()
 	remembered.pace.version = obj.GetResourceVersion()
 	blockers := remembered.pace.holdBack(ctx, news, isUnchanged, func() bool { return e.Pauses.SeemsPaused(ctx, obj) })
 	if blockers == nil {
