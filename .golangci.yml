@@ -65,7 +65,7 @@ linters:
           list-mode: lax
           files: ["**/deletetest/**.go", "!$test"]
           allow:
-            - github.com/safedelete/safedelete/deletetest/internal/
+            - github.com/safedelete/safedelete/deletetest
             - github.com/safedelete/safedelete/errclass
             - github.com/safedelete/safedelete/internal/
           deny:

@@ -108,6 +108,6 @@ func withCluster(cfg config) config {
 }
 
 func skipping(cfg config, faults ...deletetest.Fault) config {
-	cfg.Skip = append(faults, ofWholeClusters...)
+	cfg.Skip = slices.Concat(faults, ofWholeClusters)
 	return cfg
 }

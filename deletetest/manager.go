@@ -100,8 +100,6 @@ func (r *run) startBySetup(env Env) (controllers []*controller, err error) {
 	return controllers, err
 }
 
-type newQueueFunc = func(string, workqueue.TypedRateLimiter[reconcile.Request]) sources.Queue
-
 // takeOver starts a controller of controller-runtime with a queue that gives its workers nothing, so that the kit
 // makes the passes. The type is internal, but has exported fields. It returns nil for any other runnable.
 func takeOver(ctx context.Context, runnable manager.Runnable) (*controller, error) {
@@ -118,7 +116,8 @@ func takeOver(ctx context.Context, runnable manager.Runnable) (*controller, erro
 	workers := int(fields.FieldByName("MaxConcurrentReconciles").Int())
 	fields.FieldByName("MaxConcurrentReconciles").SetInt(1)
 	fields.FieldByName("CacheSyncTimeout").SetInt(int64(syncTimeout))
-	fields.FieldByName("NewQueue").Set(reflect.ValueOf(newQueueFunc(func(string, workqueue.TypedRateLimiter[reconcile.Request]) sources.Queue { return queue })))
+	newQueue := func(string, workqueue.TypedRateLimiter[reconcile.Request]) sources.Queue { return queue }
+	fields.FieldByName("NewQueue").Set(reflect.ValueOf(newQueue))
 
 	failed := make(chan error, 1)
 	go func() { failed <- runnable.Start(context.WithValue(ctx, sourcesKey{}, queue)) }()

@@ -39,7 +39,7 @@ func TestFindingsStandUntilTheyClear(t *testing.T) {
 			w.Add(&widget{ObjectMeta: metav1.ObjectMeta{Namespace: w.Namespace, Name: "heir", Annotations: map[string]string{finalize.AnnotationToken: token}}})
 		},
 	} {
-		t.Run("finding-clears/"+name, func(t *testing.T) {
+		t.Run(name+"/finding-clears", func(t *testing.T) {
 			t.Parallel()
 			w := newWorld(t)
 			web := w.provisioned("web")
@@ -111,7 +111,7 @@ func TestAwait(t *testing.T) {
 		"until it is deleted":   func(w *world) { w.cloud.remove("lb-of-a-workload") },
 		"until it is abandoned": func(w *world) { w.Annotate(w.parent, finalize.AnnotationAbandon, "workloads") },
 	} {
-		t.Run("parent-awaits-its-scope/"+name, func(t *testing.T) {
+		t.Run(name+"/parent-awaits-its-scope", func(t *testing.T) {
 			t.Parallel()
 			w, clock := newWorld(t), testenv.NewClock()
 			scanner, err := leftover.New(w.config)

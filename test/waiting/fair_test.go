@@ -17,7 +17,7 @@ import (
 func TestThrottling(t *testing.T) {
 	t.Parallel()
 	for name, refused := range map[string]testcloud.Op{"by their account": anyCall, "by one service": testcloud.Delete} {
-		t.Run("throttled-neighbours-do-not-starve/"+name, func(t *testing.T) {
+		t.Run(name+"/throttled-neighbours-do-not-starve", func(t *testing.T) {
 			atMost(t, "minutes", 3, throttledNeighbours(refused)(t, library, 50)["minutes"])
 		})
 	}

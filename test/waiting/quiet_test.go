@@ -56,12 +56,12 @@ func TestNoHotLoop(t *testing.T) {
 		}
 		atMost(t, "deletes", 20, float64(w.takeCalls(testcloud.Delete)))
 	})
-	t.Run("rebuilt-conditions-are-quiet/while it stays", func(t *testing.T) {
+	t.Run("while it stays/rebuilt-conditions-are-quiet", func(t *testing.T) {
 		got := rebuiltConditions(t, library, 20)
 		atMost(t, "writes", 10, got["writes"])
 		atMost(t, "later writes", 0, got["writes-after-2s"])
 	})
-	t.Run("rebuilt-conditions-are-quiet/in a deletion", func(t *testing.T) {
+	t.Run("in a deletion/rebuilt-conditions-are-quiet", func(t *testing.T) {
 		w := newWorld(t)
 		w.attach()
 		w.aroundWith(func(ctx context.Context, obj *widget, pass *finalize.Pass) (reconcile.Result, error) {
@@ -165,7 +165,7 @@ func TestWhatIsNeverEarly(t *testing.T) {
 			w.runFor(atOnce)
 			testenv.Equal(t, "gone", tt.wantGone, !w.has(awaited))
 		}
-		t.Run("order-is-never-early/"+name, func(t *testing.T) {
+		t.Run(name+"/order-is-never-early", func(t *testing.T) {
 			w := worldOf(t, library)
 			w.attach()
 			obj := w.widgets("w", 1)[0]
@@ -174,12 +174,12 @@ func TestWhatIsNeverEarly(t *testing.T) {
 			w.useUpBurst(obj)
 			check(t, w, obj, obj)
 		})
-		t.Run("order-is-never-early/"+name+", on a member", func(t *testing.T) {
+		t.Run(name+", on a member/order-is-never-early", func(t *testing.T) {
 			w, p, member := waitingTeardown(t)
 			check(t, w, member, p)
 		})
 	}
-	t.Run("order-is-never-early/the end of a wait for dependents", func(t *testing.T) {
+	t.Run("the end of a wait for dependents/order-is-never-early", func(t *testing.T) {
 		w := newWorld(t)
 		cfg := w.config()
 		cfg.Plan = func(_ context.Context, obj *widget) ([]finalize.Step, error) {

@@ -27,11 +27,11 @@ import (
 
 func TestAWaitBeforeTheFinalizer(t *testing.T) {
 	t.Parallel()
-	t.Run("wait-before-finalizer-shows/a precondition", func(t *testing.T) {
+	t.Run("a precondition/wait-before-finalizer-shows", func(t *testing.T) {
 		testenv.Equal(t, "figures", figures{"events-and-conditions": 2, "writes": 1}, waitBeforeFinalizer(t, library, 60))
 	})
 	for name, saves := range map[string]bool{"a Secret that is deleting": false, "to a caller who saves by Update": true} {
-		t.Run("wait-before-finalizer-shows/"+name, func(t *testing.T) {
+		t.Run(name+"/wait-before-finalizer-shows", func(t *testing.T) {
 			w := newWorld(t)
 			f := w.guardWith(w.config())
 			w.holdSecrets(f)
@@ -87,7 +87,7 @@ func TestOnlySafeTextIsPublished(t *testing.T) {
 		"unmarked":              {fmt.Errorf("hunter2: %w", inUse), "InUse (DependencyViolation)"},
 		"unmarked, of no class": {unmarked, "it failed; the controller's log has the error"},
 	} {
-		t.Run("blocker-is-named/"+name, func(t *testing.T) {
+		t.Run(name+"/blocker-is-named", func(t *testing.T) {
 			w := worldOf(t, library)
 			w.cloud.Intercept(func(context.Context, testcloud.Call) error { return tt.err })
 			obj := w.widgets("w", 1)[0]
