@@ -59,6 +59,8 @@ type Patience struct {
 	classifier errclass.Classifier
 
 	served, refused, extended bool
+	// ServedEarlier says that the cloud has served the pass before this plan began.
+	ServedEarlier bool
 }
 
 // Begin returns the Patience of a pass, which must call End.
@@ -95,7 +97,7 @@ func (p *Patience) Do(ctx context.Context, call func() error) error {
 func (p *Patience) DoMaybeFree(ctx context.Context, call func() error) error {
 	err := p.Do(ctx, call)
 	if p != nil {
-		p.served = false
+		p.served = p.ServedEarlier && !p.refused
 	}
 	return err
 }

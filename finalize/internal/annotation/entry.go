@@ -82,6 +82,6 @@ func (p *Part) ReplaceEntry(old, replacement Entry) {
 // ProvesNothingMade reports whether no resource of the names has ever been made. No names prove nothing.
 func (p Part) ProvesNothingMade(names []string) bool {
 	isUntracked := func(name string) bool { return !slices.Contains(p.Tracked, name) }
-	mayExist := func(entry Entry) bool { return entry.State != Refused }
+	mayExist := func(entry Entry) bool { return !entry.NoEffect }
 	return len(names) > 0 && len(p.Keys) == 0 && !slices.ContainsFunc(names, isUntracked) && !slices.ContainsFunc(p.Entries, mayExist)
 }

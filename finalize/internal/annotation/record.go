@@ -68,6 +68,8 @@ type Part struct {
 	FormerParents []Identity `json:"formerParents,omitempty"`
 	// Unlinked says that the member has lost its link while its parent stayed.
 	Unlinked bool `json:"unlinked,omitempty"`
+	// ParentRetained says that the parent was to be retained when it lost its finalizer.
+	ParentRetained bool `json:"parentRetained,omitempty"`
 	// SharedRetained has, on a parent or the sibling that takes over, the keys that a retained member has used. "" stands for what all share.
 	SharedRetained []string `json:"sharedRetained,omitempty"`
 

@@ -46,6 +46,8 @@ type CleanupSpec struct {
 	Users []*Subject
 	// BeforeDelete is one more look before each Delete. It may be nil.
 	BeforeDelete func(context.Context) blocker.List
+	// FollowsAnother says that the cloud has served another plan in this pass, which may have used up the burst.
+	FollowsAnother bool
 	// Quota overrides the subject's own.
 	Quota string
 
@@ -136,6 +138,7 @@ func (c *Cleanup) planAndRun(ctx context.Context) blocker.List {
 	}
 	if c.Spec.Subject.Obj.GetUID() != "" { // A unit test on the fake client should not sleep.
 		c.patience = c.Engine.Settings.Waits.Begin(&c.Spec.Memory.refusals, c.quota(ctx), opts.Classifier)
+		c.patience.ServedEarlier = c.Spec.FollowsAnother
 		defer func() { c.gotFurther = c.patience.End(c.passed) }()
 	}
 	if c.Spec.Steps.Around != nil {

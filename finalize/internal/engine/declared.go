@@ -72,9 +72,6 @@ func (c *Cleanup) hasNothingToDelete(ctx context.Context) bool {
 	if c.Spec.Steps.Plan == nil || c.Spec.ProgressName != annotation.OwnPlan || !c.Spec.Subject.Record.Own.ProvesNothingMade(c.Engine.declaredNames) {
 		return false
 	}
-	if slices.ContainsFunc(c.Spec.Subject.Record.Own.Entries, func(refused annotation.Entry) bool { return !refused.NoEffect }) {
-		return false
-	}
 	steps, blockers := c.PlanSteps(ctx)
 	return blockers == nil && !slices.ContainsFunc(plan.Flatten(steps), func(step plan.Step) bool { return !step.Declared })
 }

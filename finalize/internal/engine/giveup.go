@@ -79,6 +79,13 @@ func (e *Engine) IsRetained(obj client.Object) bool {
 	return policies.Has(annotation.Retain)
 }
 
+// IsOrWasRetained is also true of a retain that has vanished, and was not withdrawn.
+func (e *Engine) IsOrWasRetained(ctx context.Context, obj client.Object) bool {
+	record, _ := e.RecordOf(ctx, obj)
+	policies, _ := e.policiesOf(obj)
+	return policies.Noted(record.Own.Retained) != ""
+}
+
 // orders are all that people say to a cleanup, as text.
 type orders struct{ policy, policyField, abandon string }
 

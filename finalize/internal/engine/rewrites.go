@@ -199,6 +199,9 @@ func (w rewriteWatch) hasOnlyLeftTheCache(ctx context.Context, last client.Objec
 // reportForcedRemoval leaves the same record as giving up does, for the steps that were not done.
 func (w rewriteWatch) reportForcedRemoval(ctx context.Context, obj client.Object) {
 	e := w.engine
+	if e.AlsoOnForcedRemoval != nil {
+		e.AlsoOnForcedRemoval(ctx, obj)
+	}
 	if e.Spec.GuardsNoResources || !e.Watches.sawPass.Load() || e.isAnothers(ctx, obj) {
 		return
 	}

@@ -132,6 +132,9 @@ func (r *removal[R]) noteDeleted(ctx context.Context, id string) {
 	if r.stored.ID != "" && r.stored.ID != id { // A twin says nothing of the resource that the create has returned.
 		return
 	}
+	if r.stored.State == annotation.Refused { // The SDK has tried more than once, so there may be more to come.
+		return
+	}
 	if sighting := r.windows.Sighting(clock.Now(ctx), r.stored); !sighting.Deleted && !r.stored.At.IsZero() {
 		r.windows.Note(clock.Now(ctx), r.stored, records.Sighting{Deleted: true, OperationOver: sighting.OperationOver})
 	}

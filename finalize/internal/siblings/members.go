@@ -139,6 +139,7 @@ func (d *departure) memberSpec(m *rosterEntry, member *engine.Subject) engine.Cl
 		AcceptAnyNames: d.group.Authored.SharedKeys != nil,
 		Inherited:      d.parentGiveUp,
 		Parent:         d.parent.live,
+		BeforeDelete:   d.checkParentWasNotRetained,
 		Slow:           d.slow,
 		MemberName:     d.nameOf(m),
 	}

@@ -11,6 +11,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
+	"github.com/safedelete/safedelete/finalize/internal/annotation"
 	"github.com/safedelete/safedelete/finalize/internal/apistore"
 	"github.com/safedelete/safedelete/finalize/internal/blocker"
 	"github.com/safedelete/safedelete/finalize/internal/engine"
@@ -31,6 +32,7 @@ const (
 // whatBecameOf says why a member that leaves by itself may not have been meant to, or "" if it has.
 func (g *Group) whatBecameOf(ctx context.Context, parent loadedParent, member client.Object) string {
 	name := g.link.Describe(parent.ref)
+	record, _ := g.Members.RecordOf(ctx, member)
 	// The garbage collector deletes a member for its stale owner reference. One that really
 	// belonged to an earlier parent is older than the present one, and a restored one is not.
 	created := member.GetCreationTimestamp().Time
@@ -38,7 +40,7 @@ func (g *Group) whatBecameOf(ctx context.Context, parent loadedParent, member cl
 	switch {
 	case parent.isReplaced() && (mayBeRestored || !object.Deleting(member)):
 		return name + " has another UID than the owner reference, as after a restore; correct the reference if you can"
-	case object.Deleting(member) && !parent.exists() && g.wasRetained(ctx, parent.ref.Key):
+	case object.Deleting(member) && !parent.exists() && (record.Own.ParentRetained || g.wasRetained(ctx, parent.ref.Key)):
 		return name + " was to be retained, and has lost its finalizer before its members were released"
 	case object.Deleting(member):
 		return ""
@@ -52,7 +54,7 @@ func (g *Group) whatBecameOf(ctx context.Context, parent loadedParent, member cl
 func (g *Group) noteRetain(ctx context.Context, parent client.Object) {
 	name := types.UID(client.ObjectKeyFromObject(parent).String())
 	switch {
-	case !g.Parents.IsRetained(parent):
+	case !g.Parents.IsOrWasRetained(ctx, parent):
 		g.retainedParents.Forget(name)
 	case g.Parents.HasFinalizer(parent):
 		g.retainedParents.Put(clock.Now(ctx), name, &struct{}{})
@@ -62,6 +64,26 @@ func (g *Group) noteRetain(ctx context.Context, parent client.Object) {
 func (g *Group) wasRetained(ctx context.Context, parent client.ObjectKey) bool {
 	_, found := g.retainedParents.Renew(clock.Now(ctx), types.UID(parent.String()))
 	return found
+}
+
+// keepParentsRetain moves that memory into the member's record, which outlives a restart.
+func (l *leaver) keepParentsRetain(ctx context.Context) blocker.List {
+	member := l.alone
+	if l.parent.exists() || member.Unusable != nil || member.Record.Own.ParentRetained || !l.group.wasRetained(ctx, l.parent.ref.Key) {
+		return nil
+	}
+	if _, blockers := member.EditRecord(ctx, func(own *annotation.Part) { own.ParentRetained = true }); blockers != nil {
+		return blockers
+	}
+	return blocker.Again("the record was written")
+}
+
+// checkParentWasNotRetained is a look before each Delete of a member, whose pass may have begun before the watch showed the parent's end.
+func (d *departure) checkParentWasNotRetained(ctx context.Context) blocker.List {
+	if d.alone != nil && !d.parent.exists() && d.alone.ParentGone == "" && d.group.wasRetained(ctx, d.parent.ref.Key) {
+		return blocker.Again("the parent was to be retained")
+	}
+	return nil
 }
 
 // tieTo reports whether an object is a member of a parent. If only its record says so, doubt may say why that is not enough.

@@ -158,6 +158,7 @@ func (d *departure) runShared(ctx context.Context, key string, spec engine.Clean
 	users := d.usersOf(key)
 	spec.Inherited = d.parentGiveUp.Inherit(giveUpForShared(users, d.retainedKeys().Has(key)))
 	spec.Quota, spec.Slow = commonQuota(users), d.slow
+	spec.BeforeDelete, spec.FollowsAnother = d.checkParentWasNotRetained, d.alone != nil
 	if d.alone == nil {
 		spec.BeforeDelete = d.checkNoMemberObjects
 	}

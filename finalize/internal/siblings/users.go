@@ -14,6 +14,7 @@ import (
 	"github.com/safedelete/safedelete/finalize/internal/blocker"
 	"github.com/safedelete/safedelete/finalize/internal/engine"
 	"github.com/safedelete/safedelete/finalize/internal/link"
+	"github.com/safedelete/safedelete/internal/clock"
 )
 
 // Who uses a shared resource, by the record, and who has used it and was retained.
@@ -81,16 +82,45 @@ func (d *departure) noteRetained(ctx context.Context) blocker.List {
 	if g.Parents.Spec.Plan == nil {
 		retained.Delete(wholeParent)
 	}
-	if !d.parent.exists() || d.parent.live.Unusable != nil || sets.New(d.parent.live.Record.Own.SharedRetained...).IsSuperset(retained) {
+	if retained.Len() == 0 {
 		return nil
 	}
-	_, blockers := d.parent.live.EditRecord(ctx, func(own *annotation.Part) {
+	parent, blockers := d.parentOfTheShared(ctx)
+	if !parent.exists() || parent.live.Unusable != nil || sets.New(parent.live.Record.Own.SharedRetained...).IsSuperset(retained) {
+		return blockers
+	}
+	_, blockers = parent.live.EditRecord(ctx, func(own *annotation.Part) {
 		own.SharedRetained = sets.List(retained.Insert(own.SharedRetained...))
 	})
 	if blockers.IsGone() {
 		return blocker.Again("the parent is gone")
 	}
 	return blockers
+}
+
+// parentOfTheShared is for a member whose link is stale or mistyped too. Its
+// record names the parent that will delete the shared resources one day.
+func (d *departure) parentOfTheShared(ctx context.Context) (loadedParent, blocker.List) {
+	if d.parent.exists() || d.alone == nil {
+		return d.parent, nil
+	}
+	recorded, _ := d.group.link.RecordedParents(d.alone.Obj)
+	if recorded.IsNone() {
+		return d.parent, nil
+	}
+	readAt := clock.Now(ctx)
+	parent, err := d.group.link.GetLiveParent(ctx, recorded)
+	if errors.Is(err, apistore.ErrGone) {
+		return d.parent, nil
+	}
+	if err != nil {
+		return d.parent, d.group.Members.APIError("reading "+d.group.link.Describe(recorded), err)
+	}
+	live, blockers := d.group.Parents.CheckMayCleanUp(ctx, parent, readAt)
+	if blockers != nil {
+		return d.parent, blockers.About(d.group.link.Describe(recorded))
+	}
+	return loadedParent{ref: recorded, live: live}, nil
 }
 
 // bequeath writes into each heir's record the keys that it is to clean up, whatever its spec says by then, and

@@ -57,16 +57,21 @@ func (s liveStatus) Patch(ctx context.Context, obj client.Object, patch client.P
 	return s.live.write(ctx, obj, func(sent client.Object) error { return s.SubResourceWriter.Patch(ctx, sent, patch, opts...) })
 }
 
-type uncounted struct{}
+type countsLeft struct{}
 
-// Uncounted keeps the writes made under it from the witness. How often a provider saves while it provisions is its own affair.
-func Uncounted(ctx context.Context) context.Context { return context.WithValue(ctx, uncounted{}, true) }
+// CountedAtMost tells the witness of only so many of the writes under ctx.
+func CountedAtMost(ctx context.Context, writes int) context.Context {
+	return context.WithValue(ctx, countsLeft{}, &writes)
+}
 
 // write sends a copy, so that obj learns nothing from a reply that is lost.
 func (c liveClient) write(ctx context.Context, obj client.Object, send func(client.Object) error) error {
 	server, sent := c.process.server, Copy(obj)
 	err := c.request(ctx, "write "+obj.GetName(), func() error {
-		if ctx.Value(uncounted{}) == nil {
+		if left, isLimited := ctx.Value(countsLeft{}).(*int); isLimited && *left > 0 {
+			*left--
+			server.witness.Wrote(KeyOf(obj))
+		} else if !isLimited {
 			server.witness.Wrote(KeyOf(obj))
 		}
 		return server.write(sent, true, func(context.Context) error { return send(sent) })

@@ -25,7 +25,7 @@ func (o *Oracle) Deleted(call cloud.Call, r *cloud.Resource) {
 	// What is shared is there for those users that still have resources of their own.
 	users := slices.DeleteFunc(slices.Clone(o.users[r]), func(user *owner) bool { return !o.uses(user, r) })
 	for _, keeper := range slices.Concat(w.andParent(), users) {
-		if keeper.retained.isOpenSince(ordered) {
+		if keeper.retained.isOpenSince(ordered) && !o.wentUnseen(keeper) {
 			o.report(DeletedRetained, "%s deletes %s, although %s is retained", caller, r, keeper)
 		}
 	}
@@ -42,6 +42,11 @@ func (o *Oracle) Deleted(call cloud.Call, r *cloud.Resource) {
 			o.report(DeletedUnmeant, "%s deletes %s, although nobody meant to delete %s", caller, r, user)
 		}
 	}
+}
+
+// wentUnseen reports whether a parent lost its finalizer while no process could pass its retain on to the members.
+func (o *Oracle) wentUnseen(w *owner) bool {
+	return w.members != nil && (w.stripped || !w.forced.IsZero()) && o.downtimes.overlaps(w.released.Add(-time.Second), w.released.Add(time.Second))
 }
 
 // pausersOf returns the objects beside caller whose pause must stop it.

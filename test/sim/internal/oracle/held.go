@@ -144,6 +144,7 @@ func (o *Oracle) Doubtful() []*cloud.Resource {
 	mayHaveGaps := s.Has(trait.Move) || s.Has(trait.Restore) || s.Has(trait.Replace) || s.Has(trait.Untagged)
 	return slices.DeleteFunc(slices.Clone(o.cloud.Resources), func(r *cloud.Resource) bool {
 		w := o.owners[r.Group]
-		return !mayHaveGaps || w == nil || o.ownerOf(r) == w || isShared(r) || !r.ExistsAt(time.Now()) || !o.isLeaving(w)
+		hasLostItsProof := s.Has(trait.Untagged) && s.Has(trait.Replace) // The backup may lack the last entry.
+		return !mayHaveGaps || w == nil || o.ownerOf(r) == w && !hasLostItsProof || isShared(r) || !r.ExistsAt(time.Now()) || !o.isLeaving(w)
 	})
 }

@@ -46,7 +46,7 @@ func (o *Oracle) CheckLeaks() Leftovers {
 		}
 		ordered := slices.ContainsFunc(concerned, func(other *owner) bool { return o.wasOrderedToLeave(other, r) })
 		limit := o.limitThatExcuses(r, concerned)
-		byOthers := ordered || limit == WipedInDeletion || limit == CameBackLate
+		byOthers := ordered || limit == WipedInDeletion || limit == CameBackLate || w.editedInDeletion
 		left.Unordered = left.Unordered || !byOthers && outlived == w && !isShared(r)
 		symptom := Leak
 		if isShared(r) {
@@ -54,6 +54,7 @@ func (o *Oracle) CheckLeaks() Leftovers {
 		}
 		switch {
 		case ordered && slices.ContainsFunc(concerned, o.hasAnnounced):
+		case !w.forced.IsZero() && !r.ExistsAt(time.Now()): // The pass that was under way has finished the cleanup.
 		case limit != "":
 			left.Limits = append(left.Limits, limit)
 		case ordered:
@@ -90,7 +91,11 @@ func (o *Oracle) wasOrderedToLeave(w *owner, r *cloud.Resource) bool {
 	if isShared(r) || released.IsZero() {
 		released = w.released
 	}
-	stood := func(order history) bool { return order.overlaps(released.Add(-10*time.Minute), released) }
+	since := released.Add(-10 * time.Minute)
+	if isShared(r) && !w.deleted.IsZero() && w.deleted.Before(since) { // A member's retain is noted for good, once a cleanup has met it.
+		since = w.deleted
+	}
+	stood := func(order history) bool { return order.overlaps(since, released) }
 	const skew = 3 * time.Minute // Of the controller's clock.
 	pastDeadline := o.stage.Has(trait.Deadline) && !w.deleted.IsZero() && released.Sub(w.deleted) > o.deadline-skew
 	isBestEffort := o.stage.Has(trait.BestEffort) && r.Sort == cloud.Volume && w.announced
@@ -156,7 +161,7 @@ func (o *Oracle) noteMissable(call cloud.Call, met *cloud.Resource) {
 		}
 		w, since := o.ownerOf(r), call.Connected.Sub(r.CameBack)
 		inTeardown := w.parent != nil && !w.parent.deleted.IsZero() && slices.Contains(metOwner.andParent(), w.parent)
-		if r == met || w.current.isGuarded() && (metOwner == w && since > 0 || inTeardown && since > teardownSpread) {
+		if r == met && w.gone.IsZero() || w.current.isGuarded() && (metOwner == w && since > 0 || inTeardown && since > teardownSpread) {
 			o.missed[r] = true
 		}
 	}

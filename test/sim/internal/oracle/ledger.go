@@ -46,6 +46,8 @@ type owner struct {
 	// unguarded says that the finalizer was wiped too soon before the deletion, and
 	// stripped that it was during it. Forgotten says that the annotations were lost for good.
 	unguarded, stripped, forgotten bool
+	// editedInDeletion says that its spec has changed since its deletion began.
+	editedInDeletion bool
 	// unlinked is while it names a parent that does not exist, by name or by UID.
 	unlinked history
 }
@@ -165,6 +167,9 @@ func (o *Oracle) noteOrders(w *owner, obj client.Object) {
 func (o *Oracle) noteLife(w *owner, change kube.Change) {
 	if hasOurFinalizer(change.Old) && !hasOurFinalizer(change.New) {
 		w.released = time.Now()
+	}
+	if !w.deleted.IsZero() && change.Old != nil && change.New != nil && change.Old.GetGeneration() != change.New.GetGeneration() {
+		w.editedInDeletion = true
 	}
 	if hasOurFinalizer(change.New) {
 		w.wiped = time.Time{}

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"k8s.io/apimachinery/pkg/api/meta"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/safedelete/safedelete/test/sim/internal/kube"
@@ -26,11 +27,19 @@ func (o *Oracle) Forcing(obj client.Object) { o.instances[obj.GetUID()].owner.fo
 func (o *Oracle) Replacing(obj client.Object) {
 	w := o.instances[obj.GetUID()].owner
 	w.recordWiped = w.recordWiped || hasRecord(obj)
+	// A process that has only just started, or got the object, has no copy in its memory yet.
+	isUnseen := o.downtimes.overlaps(time.Now().Add(-time.Second), time.Now())
+	w.forgotten = w.forgotten || hasRecord(obj) && isUnseen && meta.FindStatusCondition(kube.Content(obj).Status.Conditions, "RecordsCopied") == nil
 	if !hasOurFinalizer(obj) {
 		return
 	}
 	w.wiped = time.Now()
 	w.stripped = w.stripped || slices.ContainsFunc(w.andParent(), func(w *owner) bool { return !w.deleted.IsZero() })
+}
+
+// HasLostARecord reports whether a replace has wiped one of which no copy was left.
+func (o *Oracle) HasLostARecord() bool {
+	return slices.ContainsFunc(o.inOrder, func(i *instance) bool { return i.owner != nil && i.owner.forgotten })
 }
 
 // Trouble notes that something may keep the controller from its work, until ended is called.

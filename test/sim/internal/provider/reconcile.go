@@ -50,11 +50,7 @@ func (r *reconciler) provisionMember(ctx context.Context, parent *kube.Network, 
 
 func (r *reconciler) around(ctx context.Context, m *kube.Machine, pass *finalize.Pass) (_ ctrl.Result, err error) {
 	save := r.newSaver(m)
-	saving := ctx
-	if !pass.Deleting() {
-		saving = kube.Uncounted(ctx)
-	}
-	defer func() { err = errors.Join(err, save(saving)) }()
+	defer func() { err = errors.Join(err, save(ctx)) }()
 	if r.uses(trait.RebuiltConditions) {
 		m.Status.Conditions = []metav1.Condition{
 			{Type: "Seen", Status: metav1.ConditionTrue, Reason: "Seen", LastTransitionTime: m.CreationTimestamp},

@@ -15,6 +15,12 @@ import (
 func (r *reconciler) newSaver(m *kube.Machine) func(context.Context) error {
 	before := m.DeepCopy()
 	return func(ctx context.Context) error {
+		// How often a provider provisions is its own affair, and so are the retries of its patch helper.
+		if _, cleansUp := r.planned.Load(m.UID); cleansUp || m.DeletionTimestamp != nil {
+			ctx = kube.CountedAtMost(ctx, 1)
+		} else {
+			ctx = kube.CountedAtMost(ctx, 0)
+		}
 		switch {
 		case equality.Semantic.DeepEqual(before.Status, m.Status):
 			return nil

@@ -125,17 +125,22 @@ func (w *world) sideEffects() []obstacle {
 	if words := "was to be retained, and has lost its finalizer"; isSaid(words) && w.site.Get(parentKey) == nil && w.Has(trait.Retain) {
 		byOrder("the retained parent that was removed by force", words, "retain")
 	}
-	if words := "cascade=orphan"; isSaid(words) && w.Has(trait.ReplaceOwners) {
+	if words := "cascade=orphan"; isSaid(words) && (w.Has(trait.ReplaceOwners) || w.Has(trait.NoOwners)) {
 		byOrder("the owner reference that went just before the parent", words, "destroy")
 	}
 	if words := "retain has been removed"; isSaid(words) && w.Has(trait.Replace) && w.Has(trait.Retain) {
 		byOrder("the withdrawal that a replace wiped before it was seen", words, "delete")
 	}
-	if words := "as in an uninstall"; isSaid(words) && w.Has(trait.DeleteCRD) && w.Has(trait.RetainStripped) && len(w.obstacles) == 0 {
+	if words := "CRDDeleted"; isSaid(words) && w.Has(trait.DeleteCRD) && w.Has(trait.RetainStripped) && len(w.obstacles) == 0 {
 		byOrder("the uninstall, whose order another has overwritten", words, "retain")
 	}
+	if words := "WrongAccount"; isSaid(words) && w.Has(trait.OtherAccount) && w.oracle.HasLostARecord() && len(w.obstacles) == 0 {
+		byOrder("the account that a lost record was made anew under", words, "retain")
+	}
+	// A replace of a parent with no members takes away the Secret's last user for a moment.
+	lostItsUser := w.Has(trait.Replace) && w.Has(trait.Siblings) && len(w.site.List("Machine")) == 0
 	// A restore may bring a Secret back before its users, and nothing holds it until they come.
-	if w.site.Get(secretKey) == nil && (!w.Has(trait.Hold) || w.Has(trait.Restore) && w.Has(trait.MissingSecret)) {
+	if w.site.Get(secretKey) == nil && (!w.Has(trait.Hold) || lostItsUser || w.Has(trait.Restore) && w.Has(trait.MissingSecret)) {
 		obstacles = append(obstacles, obstacle{Obstacle: oracle.Obstacle{Words: []string{"secret"}}, label: "the missing Secret", remove: func() {
 			w.createSecret(cloud.HomeAccount)
 		}})
