@@ -26,15 +26,26 @@ func TestRareLifecycles(t *testing.T) {
 		seed   uint64
 		traits string
 	}{
-		"a replace wipes a member's finalizer during a teardown": {1009174, "around,siblings,label-link,orphan-plan,creates-by-hand,account,save-by-update,same-pass,several-objects,replace,add-to-spec,retain,delete-parent"},
-		"a twin is deleted before the recorded resource shows":   {1008574, "siblings,cluster,declared-steps,workers,several-objects,retried-creates,lagging-reads,retain,delete-cluster"},
-		"members fail by turns in their last looks":              {1010094, "around,existing-method,siblings,patch-helper,own-condition,rebuilt-conditions,several-objects,rate-limit,delete-parent"},
-		"the shared steps use up the burst before each plan":     {1010490, "siblings,shared-keys,cluster,plan-from-listing,several-objects,rate-limit,delete-cluster"},
-		"a retained parent loses its finalizer":                  {4002395, "siblings,pause,replace,retain,delete-parent"},
-		"the reply that begins an operation is lost":             {4008204, "plan-from-status,operations,several-objects,slow-creates,lost-replies"},
-		"a look fails after a create whose retry was refused":    {5103921, "declared-steps,refused-retries,errors"},
-		"a copy is held after the last member has left":          {1004719, "siblings,hold,copy,missing-secret"},
-		"a member of another account is given up on":             {1011131, "siblings,creates-by-hand,account,several-objects,other-account,delete-parent"},
+		"a replace wipes a member's finalizer during a teardown":          {1009174, "around,siblings,label-link,orphan-plan,creates-by-hand,account,save-by-update,same-pass,several-objects,replace,add-to-spec,retain,delete-parent"},
+		"a twin is deleted before the recorded resource shows":            {1008574, "siblings,cluster,declared-steps,workers,several-objects,retried-creates,lagging-reads,retain,delete-cluster"},
+		"members fail by turns in their last looks":                       {1010094, "around,existing-method,siblings,patch-helper,own-condition,rebuilt-conditions,several-objects,rate-limit,delete-parent"},
+		"the shared steps use up the burst before each plan":              {1010490, "siblings,shared-keys,cluster,plan-from-listing,several-objects,rate-limit,delete-cluster"},
+		"a retained parent loses its finalizer":                           {4002395, "siblings,pause,replace,retain,delete-parent"},
+		"the reply that begins an operation is lost":                      {4008204, "plan-from-status,operations,several-objects,slow-creates,lost-replies"},
+		"a look fails after a create whose retry was refused":             {5103921, "declared-steps,refused-retries,errors"},
+		"only the watch sees a parent's retain before its finalizer goes": {6031910, "siblings,cluster,slow-deletes,replace,retain,delete-parent"},
+		"the process restarts after a retained parent was stripped":       {6005894, "siblings,restart,retain,forced-removal,delete-parent"},
+		"a parent whose retain has vanished is stripped":                  {6089831, "siblings,retain,retain-stripped,forced-removal,delete-parent"},
+		"a retained parent goes in the middle of a member's pass":         {6072787, "siblings,orphan-plan,replace,retain,delete-parent"},
+		"a retained member's link is mistyped":                            {6088800, "siblings,label-link,several-objects,slow-deletes,mistyped-parent,retain"},
+		"a retained member has a stale owner reference":                   {6066131, "siblings,several-objects,restore,restored-with-old-owners"},
+		"the account changes after a refused retry":                       {6007928, "hold,account,refused-retries,other-account"},
+		"a refused create has made two resources":                         {6011864, "declared-steps,retried-creates,refused-retries,lagging-reads"},
+		"an object moves during its create":                               {6091088, "cluster,slow-creates,retried-creates,move"},
+		"the sibling that must be told of a retain is paused":             {6057076, "siblings,orphan-plan,several-objects,pause,retain,forced-removal,delete-parent"},
+		"a last member's own plan uses up the burst":                      {6050564, "siblings,shared-keys,no-observe,immediate,workers,several-objects,many-volumes,slow-creates,rate-limit,recreate"},
+		"a copy is held after the last member has left":                   {1004719, "siblings,hold,copy,missing-secret"},
+		"a member of another account is given up on":                      {1011131, "siblings,creates-by-hand,account,several-objects,other-account,delete-parent"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			traits, err := trait.Parse(tt.traits)

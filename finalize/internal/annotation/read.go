@@ -104,6 +104,9 @@ func (r *Reading) absorbIdentity(obj metav1.Object, self Identity) error {
 	for name, part := range r.Finalizers {
 		// Nothing tells a move from the restore of an old backup, which lacks the later entries.
 		part.Tracked, part.Progress, part.ClusterPaused, part.DeletedCRD = nil, nil, false, ""
+		for i, entry := range part.Entries { // The controller of the old object may still be in that call.
+			part.Entries[i].Overlaps = entry.Overlaps || entry.State == Pending
+		}
 		if named.Namespace != self.Namespace {
 			part.Parent, part.FormerParents = Identity{}, nil
 		}

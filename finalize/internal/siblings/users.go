@@ -135,6 +135,9 @@ func (l *leaver) bequeath(ctx context.Context) blocker.List {
 		if !lacksKey && !lacksNote {
 			continue
 		}
+		if state := g.Members.Pauses.Annotated(heir); lacksNote && !l.parent.exists() && !g.Members.Pauses.IsActive(heir) { // Nothing may be written to it.
+			return engine.PausedBy(state).About(heir.GetName())
+		}
 		whole := g.Members.Spec.Kind.Blank()
 		whole.SetNamespace(heir.GetNamespace())
 		whole.SetName(heir.GetName())

@@ -134,7 +134,7 @@ func (w *world) sideEffects() []obstacle {
 	if words := "CRDDeleted"; isSaid(words) && w.Has(trait.DeleteCRD) && w.Has(trait.RetainStripped) && len(w.obstacles) == 0 {
 		byOrder("the uninstall, whose order another has overwritten", words, "retain")
 	}
-	if words := "WrongAccount"; isSaid(words) && w.Has(trait.OtherAccount) && w.oracle.HasLostARecord() && len(w.obstacles) == 0 {
+	if words := "WrongAccount"; isSaid(words) && w.Has(trait.OtherAccount) && w.oracle.HasLostARecord() {
 		byOrder("the account that a lost record was made anew under", words, "retain")
 	}
 	// A replace of a parent with no members takes away the Secret's last user for a moment.
