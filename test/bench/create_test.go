@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"slices"
 	"testing"
+	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -26,6 +27,7 @@ func BenchmarkCreate(b *testing.B) {
 			logged, err := client.New(requests.Wrap(k.Config), client.Options{Scheme: scheme})
 			testenv.Must(b, err)
 			f, things := declareThings(b, logged, resources)
+			clock := testenv.NewClock()
 			for i := range b.N {
 				w := &testkind.Widget{ObjectMeta: k.Meta(fmt.Sprint("w", i))}
 				k.Add(w)
@@ -37,7 +39,8 @@ func BenchmarkCreate(b *testing.B) {
 					}
 				}
 				k.Remove(w)
-				testenv.Equal(b, "released", true, f.Guard(b.Context(), testenv.Live(k, w)).Released())
+				clock.Sleep(time.Second) // Deletions in quick succession would wait, to share one look at the CRDs.
+				testenv.Equal(b, "released", true, f.Guard(clock.Context(b.Context()), testenv.Live(k, w)).Released())
 			}
 			writes := slices.DeleteFunc(requests.Methods(), func(method string) bool { return method == http.MethodGet })
 			b.ReportMetric(0, "ns/op")

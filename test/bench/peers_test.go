@@ -35,8 +35,10 @@ var peers = []peer{
 			Plan: func(context.Context, *testkind.Widget) ([]finalize.Step, error) { return nil, nil },
 		})
 		testenv.Must(b, err)
+		clock := testenv.NewClock()
 		return func(ctx context.Context, w *testkind.Widget) error {
-			_, err := f.Guard(ctx, w).Result()
+			clock.Sleep(time.Second) // Deletions in quick succession would wait, to share one look at the CRDs.
+			_, err := f.Guard(clock.Context(ctx), w).Result()
 			return err
 		}
 	}},

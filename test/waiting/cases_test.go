@@ -138,8 +138,11 @@ func throttledFleet(burst, perSecond int) func(testing.TB, contender, int) figur
 		storeDeleting(w, w.widgets("w", count)...)
 		w.cloud.Limit(burst, perSecond)
 		took := w.runUntil(12*time.Hour, w.isEmpty)
-		testenv.Equal(t, "the cloud", nil, w.cloud.Inventory())
+		if c == library { // The hand-written controller may not be done by then.
+			testenv.Equal(t, "the cloud", nil, w.cloud.Inventory())
+		}
 		return figures{
+			"resources-left":  float64(len(w.cloud.Inventory())),
 			"time/allowed":    took.Seconds() * float64(perSecond) / float64(3*count-burst),
 			"requests/object": float64(w.reads+w.writes) / float64(count),
 			"calls/object":    float64(w.takeCalls(anyCall)) / float64(count),
