@@ -288,7 +288,7 @@ func testContextOutlivesItsCall(t *testing.T) {
 	g.start()
 
 	g.mustRelease(g.deleting("w"), 5) // A busy machine can make a call time out.
-	testenv.Equal(t, "the contexts end with the pass", []bool{true, true}, []bool{kept[0].Err() != nil, kept[1].Err() != nil})
+	testenv.Equal(t, "the contexts' errors after the pass", nil, errors.Join(kept[0].Err(), kept[1].Err()))
 }
 
 func testBestEffortOnWhatIsGone(t *testing.T) {
