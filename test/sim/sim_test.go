@@ -44,6 +44,7 @@ func TestRareLifecycles(t *testing.T) {
 		"an object moves during its create":                               {6091088, "cluster,slow-creates,retried-creates,move"},
 		"the sibling that must be told of a retain is paused":             {6057076, "siblings,orphan-plan,several-objects,pause,retain,forced-removal,delete-parent"},
 		"a last member's own plan uses up the burst":                      {6050564, "siblings,shared-keys,no-observe,immediate,workers,several-objects,many-volumes,slow-creates,rate-limit,recreate"},
+		"the shared steps use up the burst before each last look":         {6032866, "siblings,cluster,no-observe,immediate,drain,no-conditions,several-objects,rate-limit,delete-namespace"},
 		"a copy is held after the last member has left":                   {1004719, "siblings,hold,copy,missing-secret"},
 		"a member of another account is given up on":                      {1011131, "siblings,creates-by-hand,account,several-objects,other-account,delete-parent"},
 	} {

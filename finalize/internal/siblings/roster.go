@@ -35,6 +35,8 @@ type roster struct {
 	inherited inheritance
 	// An era ends when anything is seen to exist. Only a look in the last one counts for the release.
 	era int
+	// isInLastLook says that the shared steps were done in this era, and the last look at the members has begun.
+	isInLastLook bool
 	// movedAt is when a member was last found clean.
 	movedAt time.Time
 }
@@ -131,7 +133,10 @@ func (r *roster) inherit(inherited inheritance) {
 }
 
 // voidLastLook makes the release wait for another look at each member.
-func (r *roster) voidLastLook() { r.era++ }
+func (r *roster) voidLastLook() {
+	r.era++
+	r.isInLastLook = false
+}
 
 // expire reports whether the teardown has stood still for so long that polls must skip no member.
 func (r *roster) expire(now time.Time) bool {

@@ -75,7 +75,7 @@ func (g *Group) tearDown(ctx context.Context, view client.Object) blocker.List {
 			if blockers := t.loadParent(ctx, view); blockers != nil {
 				return blockers
 			}
-			blockers := runStages(ctx, t.readParentGiveUp, t.pollMembers, t.markAllUnused, t.cleanUpShared, t.lookAtMembersAgain, t.release)
+			blockers := runStages(ctx, t.readParentGiveUp, t.pollMembers, t.resumeLastLook, t.markAllUnused, t.cleanUpShared, t.lookAtMembersAgain, t.release)
 			return t.parent.live.SaveBlockedCondition(ctx, blockers)
 		})
 	})
@@ -234,14 +234,7 @@ func (t *teardown) lookAtMembersAgain(ctx context.Context) blocker.List {
 	if !t.unused.IsSuperset(t.keysOfMembers()) {
 		return blocker.Again("a member has turned up")
 	}
-	era := t.roster.era
-	for m := range t.complete { // This pass has run their whole plans. If another's look fails, theirs still count.
-		m.lookedIn = era
-	}
-	blockers := t.cleanMembers(ctx, func(m *rosterEntry) bool { return m.stage == memberClean && m.lookedIn != era })
-	if blockers == nil && t.roster.era != era { // The shared steps have run too early.
-		return blocker.Again("a resource had come back")
-	}
+	blockers := t.takeLastLook(ctx)
 	if blockers != nil || t.group.Parents.Spec.Plan == nil {
 		return blockers
 	}
@@ -250,4 +243,26 @@ func (t *teardown) lookAtMembersAgain(ctx context.Context) blocker.List {
 		return t.group.Parents.APIErrorOrGone("reading the object", err)
 	}
 	return t.checkInheritanceHolds(ctx, parent)
+}
+
+// resumeLastLook ends a last look that an earlier pass has begun. If the shared
+// steps ran before each try at it, they could use up a tight quota for ever.
+func (t *teardown) resumeLastLook(ctx context.Context) blocker.List {
+	if !t.roster.isInLastLook {
+		return nil
+	}
+	return t.takeLastLook(ctx)
+}
+
+func (t *teardown) takeLastLook(ctx context.Context) blocker.List {
+	era := t.roster.era
+	t.roster.isInLastLook = true
+	for m := range t.complete { // This pass has run their whole plans. If another's look fails, theirs still count.
+		m.lookedIn = era
+	}
+	blockers := t.cleanMembers(ctx, func(m *rosterEntry) bool { return m.stage == memberClean && m.lookedIn != era })
+	if blockers == nil && t.roster.era != era { // The shared steps have run too early.
+		return blocker.Again("a resource had come back")
+	}
+	return blockers
 }
