@@ -72,7 +72,8 @@ func (r Resource[T, R]) isWhole() bool {
 // Ensure returns the resources that obj wants, in that order, and creates those that
 // are missing. Call it after Guard has proceeded. It records each create first,
 // so a lost reply or a crash makes no second resource, and no deletion misses
-// the first. It never deletes.
+// the first. It never deletes. Of several resources, it takes the new ones first, and
+// waits a few seconds for a Find that is throttled, so that a long list gets through.
 //
 // End the pass with any error, through retry.Result or a terminal.Handler. It is:
 //

@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"golang.org/x/time/rate"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
@@ -178,6 +179,49 @@ func TestCreateWindow(t *testing.T) {
 			requireReleased(t, s.f.Guard(later(t, now+tt.holdsFor), w))
 		})
 	}
+}
+
+func TestEnsureOfMoreResourcesThanTheBurst(t *testing.T) {
+	k, clock := realKube(t), testenv.NewClock()
+	quota := rate.NewLimiter(1, 3)
+	call := func() error {
+		if !quota.AllowN(clock.Now(), 1) {
+			return errclass.Mark(errOutage, errclass.Throttled)
+		}
+		return nil
+	}
+	var want []thing
+	made := map[string][]thing{}
+	s := declare(k, config{})
+	disks := s.resource(k)
+	disks.Name = "disk"
+	disks.Want = func(context.Context, *widget) ([]finalize.Entry, error) {
+		return []finalize.Entry{{Key: "a"}, {Key: "b"}, {Key: "c"}, {Key: "d"}, {Key: "e"}, {Key: "f"}}, nil
+	}
+	disks.Find = func(_ context.Context, _ *widget, entry finalize.Entry) ([]thing, error) {
+		return made[entry.Key], call()
+	}
+	disks.Create = func(_ context.Context, _ *widget, entry finalize.Entry) (thing, error) {
+		if err := call(); err != nil {
+			return thing{}, err
+		}
+		disk := thing{ID: entry.Key, Token: entry.Token}
+		made[entry.Key], want = append(made[entry.Key], disk), append(want, disk)
+		return disk, nil
+	}
+	declared, err := finalize.Declare(s.f, disks)
+	testenv.Must(t, err)
+	w := s.guarded(k)
+
+	var got []thing
+	for range 12 {
+		if got, err = declared.Ensure(clock.Context(t.Context()), testenv.Live(k, w)); err == nil {
+			break
+		}
+		clock.Sleep(2 * time.Minute)
+	}
+	testenv.Must(t, err)
+	testenv.Equal(t, "the disks, in the order of Want", want, got)
 }
 
 func TestCreateIsNotCalled(t *testing.T) {

@@ -45,6 +45,8 @@ func TestRareLifecycles(t *testing.T) {
 		"the sibling that must be told of a retain is paused":             {6057076, "siblings,orphan-plan,several-objects,pause,retain,forced-removal,delete-parent"},
 		"a last member's own plan uses up the burst":                      {6050564, "siblings,shared-keys,no-observe,immediate,workers,several-objects,many-volumes,slow-creates,rate-limit,recreate"},
 		"the shared steps use up the burst before each last look":         {6032866, "siblings,cluster,no-observe,immediate,drain,no-conditions,several-objects,rate-limit,delete-namespace"},
+		"the parent of a restored member goes too":                        {7019283, "siblings,several-objects,restore,restored-with-old-owners,replace,abandon,delete-crd"},
+		"an Ensure needs more calls than the burst":                       {7049243, "around,existing-method,plan-from-status,patch-helper,several-objects,many-volumes,rate-limit"},
 		"a copy is held after the last member has left":                   {1004719, "siblings,hold,copy,missing-secret"},
 		"a member of another account is given up on":                      {1011131, "siblings,creates-by-hand,account,several-objects,other-account,delete-parent"},
 	} {

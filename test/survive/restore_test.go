@@ -120,12 +120,15 @@ func TestMembersWithoutTheirParent(t *testing.T) {
 		testenv.Equal(t, "Orphaned afterwards", metav1.ConditionFalse, f.condition(member, finalize.ConditionOrphaned).Status)
 	})
 
+	retain := func(f *family, w *widget) { f.Annotate(w, finalize.AnnotationDeletionPolicy, "retain") }
 	for name, tt := range map[string]struct {
-		remedy func(*family, *widget)
-		left   []string
+		parentGoes bool
+		remedy     func(*family, *widget)
+		left       []string
 	}{
-		"retained":              {func(f *family, w *widget) { f.Annotate(w, finalize.AnnotationDeletionPolicy, "retain") }, []string{"a", "zone"}},
-		"without its reference": {func(f *family, w *widget) { f.setOwners(w) }, nil},
+		"retained":               {remedy: retain, left: []string{"a", "zone"}},
+		"without its reference":  {remedy: func(f *family, w *widget) { f.setOwners(w) }},
+		"without the new parent": {parentGoes: true, remedy: retain, left: []string{"a", "zone"}},
 	} {
 		t.Run("collected as garbage, then "+name+", restored-member-is-held", func(t *testing.T) {
 			t.Parallel()
@@ -138,6 +141,12 @@ func TestMembersWithoutTheirParent(t *testing.T) {
 			mustHold(t, f.reconcile(member), finalize.ReasonNoParent, "another UID", "=retain")
 			testenv.Contains(t, "the condition", f.condition(member, finalize.ConditionDeleting).Message, "as after a restore")
 			f.cloudHas("a", "zone")
+			if tt.parentGoes {
+				f.stripFinalizers(f.parent)
+				f.Remove(f.parent)
+				mustHold(t, f.reconcile(member), finalize.ReasonNoParent, "another UID", "=retain")
+				f.cloudHas("a", "zone")
+			}
 			tt.remedy(f, member)
 			mustRelease(t, f.reconcile(member))
 			f.cloudHas(tt.left...)

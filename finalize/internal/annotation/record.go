@@ -70,6 +70,8 @@ type Part struct {
 	Unlinked bool `json:"unlinked,omitempty"`
 	// ParentRetained says that the parent was to be retained when it lost its finalizer.
 	ParentRetained bool `json:"parentRetained,omitempty"`
+	// StaleOwner says that the member was deleted while its owner reference had another UID than its parent.
+	StaleOwner bool `json:"staleOwner,omitempty"`
 	// SharedRetained has, on a parent or the sibling that takes over, the keys that a retained member has used. "" stands for what all share.
 	SharedRetained []string `json:"sharedRetained,omitempty"`
 

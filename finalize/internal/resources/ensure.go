@@ -16,6 +16,7 @@ import (
 	"github.com/safedelete/safedelete/finalize/internal/engine"
 	"github.com/safedelete/safedelete/internal/clock"
 	"github.com/safedelete/safedelete/internal/declared"
+	"github.com/safedelete/safedelete/internal/throttle"
 	"github.com/safedelete/safedelete/retry"
 )
 
@@ -25,14 +26,25 @@ func (s *Sort[R]) Ensure(ctx context.Context, obj client.Object) ([]R, error) {
 	if err != nil {
 		return nil, err
 	}
+	order, err := s.newOnesFirst(ctx, obj, wanted)
+	if err != nil {
+		return nil, err
+	}
+	var patience *throttle.Patience
+	if len(wanted) > 1 && obj.GetUID() != "" { // A unit test on the fake client should not sleep.
+		patience = s.waits.Begin(&throttle.History{}, "", s.engine.Settings.Policy.Classifier)
+		defer patience.End(0)
+	}
 	all := make([]R, len(wanted))
 	var failures, waits []error
-	for i, entry := range wanted {
+	for _, i := range order {
 		record, err := s.newestRecord(ctx, obj)
 		if err != nil {
 			return nil, err
 		}
-		all[i], err = s.subjectFor(ctx, obj, record, entry).ensure(ctx, entry.ID)
+		one := s.subjectFor(ctx, obj, record, wanted[i])
+		one.patience = patience
+		all[i], err = one.ensure(ctx, wanted[i].ID)
 		class := s.engine.Settings.Policy.Classifier.Of(err)
 		switch {
 		case err == nil:
@@ -53,6 +65,27 @@ func (s *Sort[R]) Ensure(ctx context.Context, obj client.Object) ([]R, error) {
 		return nil, waits[0]
 	}
 	return all, nil
+}
+
+// newOnesFirst returns the indices of the entries, with those that have an ID on record last.
+// In the other order, the looks at what exists could use up the cloud's burst before every create.
+func (s *Sort[R]) newOnesFirst(ctx context.Context, obj client.Object, wanted []annotation.Entry) ([]int, error) {
+	if len(wanted) == 1 {
+		return []int{0}, nil
+	}
+	record, err := s.newestRecord(ctx, obj)
+	if err != nil {
+		return nil, err
+	}
+	var fresh, made []int
+	for i, entry := range wanted {
+		if record.Own.Entry(entry).ID == "" {
+			fresh = append(fresh, i)
+		} else {
+			made = append(made, i)
+		}
+	}
+	return append(fresh, made...), nil
 }
 
 // newestRecord has the writes of this pass too, which obj does not show.

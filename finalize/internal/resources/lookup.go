@@ -15,6 +15,7 @@ import (
 	"github.com/safedelete/safedelete/finalize/internal/records"
 	"github.com/safedelete/safedelete/internal/clock"
 	"github.com/safedelete/safedelete/internal/errtree"
+	"github.com/safedelete/safedelete/internal/throttle"
 	"github.com/safedelete/safedelete/retry"
 )
 
@@ -26,6 +27,8 @@ type subject[R any] struct {
 	// entry says where to look. stored is the record's, and zero if that has none.
 	entry, stored annotation.Entry
 	windows       records.Windows
+	// patience lets an Ensure of more resources than the cloud's burst end. A cleanup has its own.
+	patience *throttle.Patience
 }
 
 func (s *Sort[R]) subjectFor(ctx context.Context, obj client.Object, record engine.Record, entry annotation.Entry) *subject[R] {
@@ -67,7 +70,11 @@ func (s *subject[R]) look(ctx context.Context) (lookup[R], error) {
 }
 
 func (s *subject[R]) findInto(ctx context.Context, call Call, result *lookup[R]) error {
-	resources, err := s.spec.Find(ctx, call)
+	var resources []R
+	err := s.patience.Do(ctx, func() (err error) {
+		resources, err = s.spec.Find(ctx, call)
+		return err
+	})
 	if plan.IsCloudNotFound(s.engine.Settings.Policy.Classifier, err) {
 		result.notFound = err
 		return nil

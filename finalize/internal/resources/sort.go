@@ -12,12 +12,15 @@ import (
 	"github.com/safedelete/safedelete/finalize/internal/annotation"
 	"github.com/safedelete/safedelete/finalize/internal/engine"
 	"github.com/safedelete/safedelete/finalize/internal/plan"
+	"github.com/safedelete/safedelete/internal/throttle"
 )
 
 // Sort is one declared sort of resource, which the author's SDK describes with the type R.
 type Sort[R any] struct {
 	engine *engine.Engine
 	spec   Spec[R]
+	// waits are those of Ensure, which must not use up the patience of the cleanups.
+	waits *throttle.Waits
 }
 
 // Spec is what the author has given. Await and Adopt may be nil.
@@ -64,12 +67,14 @@ func Declare[R any](e *engine.Engine, spec Spec[R]) (*Sort[R], error) {
 	if err := plan.ValidateStepName(spec.Name); err != nil {
 		return nil, err
 	}
-	s := &Sort[R]{engine: e, spec: spec}
+	s := &Sort[R]{engine: e, spec: spec, waits: &throttle.Waits{}}
 	return s, e.Declare(s)
 }
 
 // With returns the same sort, with other functions.
-func (s *Sort[R]) With(spec Spec[R]) *Sort[R] { return &Sort[R]{engine: s.engine, spec: spec} }
+func (s *Sort[R]) With(spec Spec[R]) *Sort[R] {
+	return &Sort[R]{engine: s.engine, spec: spec, waits: s.waits}
+}
 
 // checkFunctions returns an error if the author has not given them all.
 func (s *Sort[R]) checkFunctions() error {

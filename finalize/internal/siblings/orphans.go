@@ -33,13 +33,11 @@ const (
 func (g *Group) whatBecameOf(ctx context.Context, parent loadedParent, member client.Object) string {
 	name := g.link.Describe(parent.ref)
 	record, _ := g.Members.RecordOf(ctx, member)
-	// The garbage collector deletes a member for its stale owner reference. One that really
-	// belonged to an earlier parent is older than the present one, and a restored one is not.
-	created := member.GetCreationTimestamp().Time
-	mayBeRestored := parent.isReplaced() && !created.IsZero() && !created.Before(parent.successor.GetCreationTimestamp().Time)
 	switch {
-	case parent.isReplaced() && (mayBeRestored || !object.Deleting(member)):
+	case mayBeRestored(parent, member), parent.isReplaced() && !object.Deleting(member):
 		return name + " has another UID than the owner reference, as after a restore; correct the reference if you can"
+	case object.Deleting(member) && !parent.exists() && record.Own.StaleOwner:
+		return name + " had another UID than the owner reference when this object was deleted, as after a restore"
 	case object.Deleting(member) && !parent.exists() && (record.Own.ParentRetained || g.wasRetained(ctx, parent.ref.Key)):
 		return name + " was to be retained, and has lost its finalizer before its members were released"
 	case object.Deleting(member):
@@ -48,6 +46,13 @@ func (g *Group) whatBecameOf(ctx context.Context, parent loadedParent, member cl
 		return name + " is being deleted without its members' finalizer, and nobody has deleted this object"
 	}
 	return name + " is gone, or the link to it is wrong, and nobody has deleted this object"
+}
+
+// mayBeRestored reports whether the garbage collector may have deleted a member only for its stale owner reference.
+// One that really belonged to an earlier parent is older than the present one, and a restored one is not.
+func mayBeRestored(parent loadedParent, member client.Object) bool {
+	created := member.GetCreationTimestamp().Time
+	return parent.isReplaced() && !created.IsZero() && !created.Before(parent.successor.GetCreationTimestamp().Time)
 }
 
 // noteRetain remembers a parent's retain, for the members that the garbage collector deletes if someone strips its finalizer.
@@ -66,13 +71,19 @@ func (g *Group) wasRetained(ctx context.Context, parent client.ObjectKey) bool {
 	return found
 }
 
-// keepParentsRetain moves that memory into the member's record, which outlives a restart.
-func (l *leaver) keepParentsRetain(ctx context.Context) blocker.List {
-	member := l.alone
-	if l.parent.exists() || member.Unusable != nil || member.Record.Own.ParentRetained || !l.group.wasRetained(ctx, l.parent.ref.Key) {
+// recordDoubts puts into the member's record the causes of a hold that a restart, or the end of the new parent, would hide.
+func (l *leaver) recordDoubts(ctx context.Context) blocker.List {
+	member, known := l.alone, l.alone.Record.Own
+	if l.parent.exists() || member.Unusable != nil {
 		return nil
 	}
-	if _, blockers := member.EditRecord(ctx, func(own *annotation.Part) { own.ParentRetained = true }); blockers != nil {
+	parentRetained := known.ParentRetained || l.group.wasRetained(ctx, l.parent.ref.Key)
+	staleOwner := known.StaleOwner || object.Deleting(member.Obj) && mayBeRestored(l.parent, member.Obj)
+	if parentRetained == known.ParentRetained && staleOwner == known.StaleOwner {
+		return nil
+	}
+	_, blockers := member.EditRecord(ctx, func(own *annotation.Part) { own.ParentRetained, own.StaleOwner = parentRetained, staleOwner })
+	if blockers != nil {
 		return blockers
 	}
 	return blocker.Again("the record was written")

@@ -135,7 +135,9 @@ func (o *Oracle) limitThatExcuses(r *cloud.Resource, concerned []*owner) Limit {
 
 // canBeFound reports whether a plan can find a resource that the library was not told of.
 func (o *Oracle) canBeFound(r *cloud.Resource, concerned []*owner) bool {
-	showedLate := r.Visible.After(r.Answered) && slices.ContainsFunc(concerned, func(w *owner) bool {
+	maker := o.instances[r.Maker.Object]
+	isUnawaited := r.Visible.After(r.Answered) || maker != maker.owner.current // It has moved during the call.
+	showedLate := isUnawaited && slices.ContainsFunc(concerned, func(w *owner) bool {
 		return !w.deleted.IsZero() && r.Visible.After(w.deleted)
 	})
 	return !showedLate && (isShared(r) || !o.isMissedByPlan(r))
