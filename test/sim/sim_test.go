@@ -47,6 +47,10 @@ func TestRareLifecycles(t *testing.T) {
 		"the shared steps use up the burst before each last look":         {6032866, "siblings,cluster,no-observe,immediate,drain,no-conditions,several-objects,rate-limit,delete-namespace"},
 		"the parent of a restored member goes too":                        {7019283, "siblings,several-objects,restore,restored-with-old-owners,replace,abandon,delete-crd"},
 		"an Ensure needs more calls than the burst":                       {7049243, "around,existing-method,plan-from-status,patch-helper,several-objects,many-volumes,rate-limit"},
+		"a retained member is restored before its parent":                 {7083419, "siblings,label-link,same-pass,several-objects,slow-creates,restore,members-first,retain"},
+		"a replace wipes the record that names a Secret":                  {7075767, "hold,hold-finds,cluster,strangers,replace,replace-drops-owners,missing-secret,delete-cluster"},
+		"a teardown gives up on steps whose resources stay":               {7086422, "siblings,denied,api-errors,abandon,delete-parent"},
+		"the first status starts a pass on a stale cache":                 {7096937, "plan-from-status,creates-by-hand,lagging-reads"},
 		"a copy is held after the last member has left":                   {1004719, "siblings,hold,copy,missing-secret"},
 		"a member of another account is given up on":                      {1011131, "siblings,creates-by-hand,account,several-objects,other-account,delete-parent"},
 	} {

@@ -40,6 +40,8 @@ type Engine struct {
 	memory     *memory.Table[Memory]
 	// pausedInCleanup has the objects whose cleanup a pause has stopped.
 	pausedInCleanup *memory.Table[struct{}]
+	// betweenWrites has the resourceVersion of a new object after its finalizer, and before its first status.
+	betweenWrites *memory.Table[string]
 
 	// nextSweep is in Unix seconds.
 	nextSweep atomic.Int64
@@ -137,6 +139,7 @@ func New(settings Settings, spec Spec) (*Engine, error) {
 	spec.Input.ReadyIsOurs = spec.MarkNotReady
 
 	e := &Engine{Spec: spec, Settings: settings, memory: memory.NewTable[Memory](ForgetAfter), pausedInCleanup: memory.NewTable[struct{}](ForgetAfter)}
+	e.betweenWrites = memory.NewTable[string](ForgetAfter)
 	e.Pauses = pauses{Checker: spec.Pause, classifier: settings.Policy.Classifier}
 	e.Records = records.NewKeeper(records.Config{
 		Store: settings.Store, Kind: spec.kindName, Finalizer: spec.Finalizer, Instance: spec.Instance, Conditions: spec.Conditions,

@@ -94,6 +94,7 @@ func (e *Engine) ForgetCleanup(uid types.UID) {
 // forget frees all that is remembered of an object that is gone or released.
 func (e *Engine) forget(uid types.UID) {
 	e.ForgetCleanup(uid)
+	e.betweenWrites.Forget(uid)
 	e.Records.Forget(uid)
 	e.Conditions.given.Forget(uid)
 }

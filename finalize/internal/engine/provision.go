@@ -9,6 +9,7 @@ import (
 	"github.com/safedelete/safedelete/finalize/internal/apistore"
 	"github.com/safedelete/safedelete/finalize/internal/blocker"
 	"github.com/safedelete/safedelete/internal/capi"
+	"github.com/safedelete/safedelete/internal/clock"
 	"github.com/safedelete/safedelete/pause"
 )
 
@@ -79,12 +80,23 @@ func (p provisioning) EnsureFinalizer(ctx context.Context, family Family) blocke
 		return blockers
 	case write.After != nil:
 		return p.goOnAfter(ctx, write)
-	case write.Before != obj:
+	case write.Before != obj, p.isBetweenWrites(ctx):
 		return blocker.Again("the cache is behind")
 	case e.Records.IsBackupDue(ctx, obj):
 		return p.saveBackup(ctx)
 	}
 	return nil
+}
+
+// isBetweenWrites reports whether obj has the finalizer, and not yet the status that was written with it. If the caller
+// provisioned from that, the status would start another pass at once, before the cache shows the IDs of what was made.
+func (p provisioning) isBetweenWrites(ctx context.Context) bool {
+	version, found := p.engine.betweenWrites.Renew(clock.Now(ctx), p.obj.GetUID())
+	if found && version != p.obj.GetResourceVersion() {
+		p.engine.betweenWrites.Forget(p.obj.GetUID())
+		return false
+	}
+	return found
 }
 
 // saveBackup ends the pass unless the write has failed, which a later pass makes good.
@@ -134,6 +146,9 @@ func (p provisioning) goOnAfter(ctx context.Context, write apistore.Write) block
 	if e.Spec.Plan != nil && !callerUpdatesNext && !e.HasFinalizer(write.Before) { // Around does this after the function.
 		// A patch helper made after Guard would not notice a change in memory.
 		stored := e.Conditions.tryWrite(ctx, Snapshot{Obj: obj, pause: pause.Active}, deletionStatus{})
+		if between := write.After.GetResourceVersion(); stored != nil && stored.GetResourceVersion() != between {
+			e.betweenWrites.Put(clock.Now(ctx), obj.GetUID(), &between)
+		}
 		if e.Spec.SamePass {
 			e.Conditions.ShareBackup(stored, obj)
 		}

@@ -55,7 +55,7 @@ type Result struct {
 	// it is not to be believed until the account has been checked again.
 	Memory  Memory
 	Learned bool
-	// SawResource says that a resource was seen to exist, even if it is gone now.
+	// SawResource says that a resource was seen to exist, even if it is gone now. That of a step which is given up does not count.
 	SawResource bool
 	// Passed counts the steps and IDs that the run got past.
 	Passed int

@@ -99,11 +99,18 @@ func (r *runner) runStep(ctx context.Context, s Step) blocker.List {
 		return nil
 	case s.Declared && slices.ContainsFunc(r.result.Abandoned, s.isNamedIn): // The author's own step for it was given up.
 		return nil
-	case s.List != nil:
-		return r.runList(ctx, s)
 	}
-	blockers := r.try(ctx, s)
-	return r.conclude(ctx, s, blockers)
+	sawEarlier, givenUp := r.result.SawResource, len(r.result.Abandoned)
+	var blockers blocker.List
+	if s.List != nil {
+		blockers = r.runList(ctx, s)
+	} else {
+		blockers = r.conclude(ctx, s, r.try(ctx, s))
+	}
+	if len(r.result.Abandoned) > givenUp { // What is left behind is seen in every run, and has not come back.
+		r.result.SawResource = sawEarlier
+	}
+	return blockers
 }
 
 // try makes one attempt at a step or an ID.

@@ -46,6 +46,9 @@ func (k *Keeper) backupIn(obj client.Object) metav1.Condition {
 	return k.cfg.Conditions.Get(obj, annotation.BackupCondition)
 }
 
+// HasBackup reports whether obj's status has one.
+func (k *Keeper) HasBackup(obj client.Object) bool { return k.backupIn(obj).Message != "" }
+
 // Backup returns the condition that obj should have. There is none unless obj stores a whole and current record.
 func (k *Keeper) Backup(ctx context.Context, obj client.Object) (metav1.Condition, bool) {
 	if k.cfg.Conditions == nil {

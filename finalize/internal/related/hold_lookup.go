@@ -8,6 +8,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/safedelete/safedelete/finalize/internal/link"
+	"github.com/safedelete/safedelete/internal/object"
 )
 
 // A dependency that has to be looked up is written into its user's record. From then
@@ -84,7 +85,8 @@ func (h *Hold) unknownFrom(obj client.Object) client.ObjectKey {
 func (h *Hold) recordedOrUnknown(user client.Object) client.ObjectKey {
 	record, _ := h.users.Records.ReadMetadata(user)
 	found, isKnown := record.Own.Found[h.dependencies.Spec.Finalizer.Current]
-	if !isKnown && h.users.HasFinalizer(user) {
+	isWiped := !record.Found && !object.Deleting(user) && h.users.Records.HasBackup(user) // A replace takes the finalizer too.
+	if !isKnown && (h.users.HasFinalizer(user) || isWiped) {
 		return h.unknownFrom(user)
 	}
 	return keyOf(found, user)

@@ -35,7 +35,7 @@ func (g *Group) leaveAlone(ctx context.Context, view client.Object) blocker.List
 		l := &leaver{departure: newDeparture(g, rosterOf(member.Obj, &remembered.Own), engine.NewSlowCalls(member, remembered))}
 		l.alone, l.question = member, g.questionOf(member.Obj, remembered)
 		defer l.end()
-		blockers = runStages(ctx, l.findParent, l.recordDoubts, l.cleanSelf, l.handOver, l.cleanUpUnused, l.bequeath, l.release)
+		blockers = runStages(ctx, l.findParent, l.recordDoubts, l.awaitRestoredParent, l.cleanSelf, l.handOver, l.cleanUpUnused, l.bequeath, l.release)
 		if blockers != nil && !blockers.IsGone() && !blockers.IsAgain() {
 			g.restoreParentFinalizer(ctx, member, l.parent)
 		}

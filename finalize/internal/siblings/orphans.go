@@ -27,6 +27,8 @@ const (
 	reasonParentFound = "ParentFound"
 	// retainLasts is longer than the time between two passes of a parent that stays.
 	retainLasts = 24 * time.Hour
+	// restoreLasts is how long after a member a restore may bring its parent.
+	restoreLasts = time.Hour
 )
 
 // whatBecameOf says why a member that leaves by itself may not have been meant to, or "" if it has.
@@ -87,6 +89,18 @@ func (l *leaver) recordDoubts(ctx context.Context) blocker.List {
 		return blockers
 	}
 	return blocker.Again("the record was written")
+}
+
+// awaitRestoredParent keeps the finalizer of a retained member that a restore has brought before its parent.
+// Once released, it could go without telling the parent to keep the shared resources.
+func (l *leaver) awaitRestoredParent(ctx context.Context) blocker.List {
+	member := l.alone
+	wasMadeElsewhere := member.Record.Found && member.Record.Token != string(member.Obj.GetUID()) && member.Obj.GetUID() != ""
+	isNew := clock.Now(ctx).Sub(member.Obj.GetCreationTimestamp().Time) < restoreLasts
+	if object.Deleting(member.Obj) || l.parent.exists() || !wasMadeElsewhere || !isNew || !l.group.Members.IsRetained(member.Obj) {
+		return nil
+	}
+	return blocker.WaitingFor(blocker.PausedPoll, blocker.ReasonNoParent, member.ParentGone+"; it is retained, and waits for an hour after its restore for the parent")
 }
 
 // checkParentWasNotRetained is a look before each Delete of a member, whose pass may have begun before the watch showed the parent's end.

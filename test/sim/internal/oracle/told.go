@@ -61,6 +61,7 @@ func (o *Oracle) Down(sameServer bool) (up func()) {
 		}
 	}
 	forgetWiped()
+	o.rates = rates{} // A new process has a burst of its own.
 	n, ended := len(o.downtimes), o.Trouble()
 	o.downtimes = append(o.downtimes, span{since: time.Now()})
 	return func() {

@@ -139,6 +139,8 @@ func (w *world) sideEffects() []obstacle {
 	}
 	// A replace of a parent with no members takes away the Secret's last user for a moment.
 	lostItsUser := w.Has(trait.Replace) && w.Has(trait.Siblings) && len(w.site.List("Machine")) == 0
+	// So does one of a machine whose Secret only its record names.
+	lostItsUser = lostItsUser || w.Has(trait.Replace) && w.Has(trait.HoldFinds) && (w.Has(trait.NoConditions) || w.Has(trait.RebuiltConditions))
 	// A restore may bring a Secret back before its users, and nothing holds it until they come.
 	if w.site.Get(secretKey) == nil && (!w.Has(trait.Hold) || lostItsUser || w.Has(trait.Restore) && w.Has(trait.MissingSecret)) {
 		obstacles = append(obstacles, obstacle{Obstacle: oracle.Obstacle{Words: []string{"secret"}}, label: "the missing Secret", remove: func() {
