@@ -7,8 +7,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
-	"runtime/debug"
-	"slices"
 	"strings"
 	"testing"
 
@@ -56,10 +54,7 @@ func TestTutorial(t *testing.T) {
 func run(t *testing.T, dir, commands string) (output, outcome string) {
 	cmd := exec.CommandContext(t.Context(), "sh", "-ec", commands)
 	cmd.Dir = dir
-	// With -race as this test has it, the packages that other tests have compiled serve here too.
-	if info, _ := debug.ReadBuildInfo(); slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
-		cmd.Env = append(cmd.Environ(), "GOFLAGS=-race")
-	}
+	cmd.Env = append(cmd.Environ(), "GOFLAGS="+os.Getenv("GOFLAGS")+" -vet=off") // That would first go through all of Kubernetes.
 	printed, err := cmd.CombinedOutput()
 	t.Cleanup(func() {
 		if t.Failed() { // Not otherwise, since one step is meant to print a failing test.

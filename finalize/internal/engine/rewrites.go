@@ -160,7 +160,8 @@ func (w rewriteWatch) noteFinalizerChange(ctx context.Context, before, after cli
 		return
 	}
 	loss := w.losses.Take(clock.Now(ctx), after.GetUID())
-	if loss.byUs || e.Pauses.Annotated(after) == pause.Moving {
+	record, _ := e.Records.ReadMetadata(after) // A watch that lags may have spent byUs on an earlier loss.
+	if loss.byUs || record.Own.Released && !object.Deleting(after) || e.Pauses.Annotated(after) == pause.Moving {
 		return
 	}
 	if object.Deleting(after) {
