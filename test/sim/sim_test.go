@@ -52,6 +52,7 @@ func TestRareLifecycles(t *testing.T) {
 		"a teardown gives up on steps whose resources stay":               {7086422, "siblings,denied,api-errors,abandon,delete-parent"},
 		"the first status starts a pass on a stale cache":                 {7096937, "plan-from-status,creates-by-hand,lagging-reads"},
 		"a lagging watch takes a release for a replace":                   {7103288, "siblings,label-link,hold,hold-finds,strangers,stale-cache,replace,missing-secret,delete-parent"},
+		"heartbeats wake objects whose creates are throttled":             {11617, "workers,several-objects,many-volumes,rate-limit,heartbeat"},
 		"a copy is held after the last member has left":                   {1004719, "siblings,hold,copy,missing-secret"},
 		"a member of another account is given up on":                      {1011131, "siblings,creates-by-hand,account,several-objects,other-account,delete-parent"},
 	} {

@@ -110,6 +110,9 @@ func (s *subject[R]) ensure(ctx context.Context, idInSpec string) (none R, _ err
 	if err != nil || failure != nil {
 		return none, cmp.Or(err, failure)
 	}
+	if err := s.sitOutThrottledCreate(ctx); err != nil {
+		return none, err
+	}
 	unlisted := s.engine.Records.CheckUnlisted(ctx, clock.Now(ctx), s.record)
 	shown, err := s.look(ctx)
 	if err != nil {
@@ -137,6 +140,16 @@ func (s *subject[R]) ensure(ctx context.Context, idInSpec string) (none R, _ err
 		return none, declared.Lost(idInSpec, cmp.Or(shown.notFound, errNoneFound))
 	}
 	return s.create(ctx, account, shown.tooEarly != nil)
+}
+
+// sitOutThrottledCreate makes no look until the window is over. Looks at every event could use up the quota that the next create needs.
+func (s *subject[R]) sitOutThrottledCreate(ctx context.Context) error {
+	now := clock.Now(ctx)
+	failure := s.windows.Sighting(now, s.stored).Failure
+	if s.spec.Idempotent || s.engine.Settings.Policy.Classifier.Of(failure) != errclass.Throttled {
+		return nil
+	}
+	return s.windows.Check(now, s.stored).Err()
 }
 
 var errNoneFound = errclass.Mark(errors.New("the cloud does not have it"), errclass.NotFound)

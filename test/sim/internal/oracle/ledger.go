@@ -191,7 +191,7 @@ func (o *Oracle) noteLife(w *owner, change kube.Change) {
 // couldPutBack reports whether the controller has had the chance to put back a wiped finalizer.
 // Only Watch tells it of a parent's.
 func (o *Oracle) couldPutBack(w *owner) bool {
-	return o.hasAttendedSince(w.wiped) && (w.members == nil || !o.stage.Has(trait.NoWatch))
+	return o.hasAttendedSince(w.wiped) && !w.forgotten && (w.members == nil || !o.stage.Has(trait.NoWatch))
 }
 
 // hasAttendedSince reports whether the controller must have noticed what happened at t.
