@@ -224,6 +224,44 @@ func TestEnsureOfMoreResourcesThanTheBurst(t *testing.T) {
 	testenv.Equal(t, "the disks, in the order of Want", want, got)
 }
 
+func TestWindowsRunSideBySideAfterARestart(t *testing.T) {
+	k := realKube(t)
+	start := func() (*scripted, *finalize.Declared[*widget, thing]) {
+		var s *scripted
+		var disks *finalize.Declared[*widget, thing]
+		s = declare(k, config{Plan: func(context.Context, *widget) ([]finalize.Step, error) {
+			return []finalize.Step{s.Step(), disks.Step()}, nil
+		}})
+		disk := s.resource(k)
+		disk.Name = "disk"
+		disks, err := finalize.Declare(s.f, disk)
+		testenv.Must(t, err)
+		return s, disks
+	}
+	s, disks := start()
+	w := s.guarded(k)
+	testenv.Must(t, s.ensure(t.Context(), k, w))
+	_, err := disks.Ensure(t.Context(), testenv.Live(k, w))
+	testenv.Must(t, err)
+
+	s, _ = start()
+	w = deleted(k, w)
+	requireHeld(t, s.f.Guard(t.Context(), w), "CreateWindow", "not trusted until")
+	requireReleased(t, s.f.Guard(later(t, time.Minute), w))
+}
+
+func TestNoLookFollowsAThrottledCreate(t *testing.T) {
+	k := realKube(t)
+	s := declare(k, config{})
+	w := s.guarded(k)
+	s.createErr = errclass.Mark(errOutage, errclass.Throttled)
+	testenv.Equal(t, "the create", errclass.Throttled, errclass.Of(s.ensure(t.Context(), k, w)))
+
+	s.lookup = errDenied
+	testenv.ErrorContains(t, s.ensure(later(t, 50*time.Second), k, w), "not trusted until")
+	testenv.Equal(t, "after the window", errclass.Denied, errclass.Of(s.ensure(later(t, time.Minute), k, w)))
+}
+
 func TestCreateIsNotCalled(t *testing.T) {
 	for name, tt := range map[string]struct {
 		meanwhile func(*testenv.Kube, *widget)

@@ -172,6 +172,7 @@ func (c *Cleanup) runOptions(ctx context.Context) plan.Options {
 	if latest := s.snapshot().Obj; latest != s.Obj { // An earlier plan of this pass may have stored progress.
 		record, _ = c.Engine.RecordOf(ctx, latest)
 	}
+	c.Engine.Records.BeginWindows(ctx, record)
 	c.tooEarly = c.Engine.Records.CheckUnlisted(ctx, clock.Now(ctx), s.Record)
 	return plan.Options{
 		Host:           stepHost{cleanup: c},

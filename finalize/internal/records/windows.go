@@ -58,6 +58,17 @@ func (k *Keeper) WindowsOf(ctx context.Context, record Record) Windows {
 	return w
 }
 
+// BeginWindows lets the windows of a cleanup after a restart run side by side, and not step after step.
+func (k *Keeper) BeginWindows(ctx context.Context, record Record) {
+	if len(record.Own.Entries) == 0 {
+		return
+	}
+	w := k.WindowsOf(ctx, record)
+	for _, entry := range record.Own.Entries {
+		w.Sighting(clock.Now(ctx), entry)
+	}
+}
+
 // Sighting returns that of an entry, which begins now if the entry is new to this process.
 func (w Windows) Sighting(now time.Time, entry annotation.Entry) Sighting {
 	w.mu.Lock()

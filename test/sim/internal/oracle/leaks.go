@@ -20,6 +20,7 @@ const (
 	LostToken       Limit = "a replace wiped the token, and no copy was left"
 	CannotBeFound   Limit = "not declared, and not to be found from the object"
 	CameBackLate    Limit = "made again by someone else after the last look"
+	AccountReturned Limit = "the credentials left the account and returned within the last pass"
 )
 
 // Leftovers is what has outlived the objects.
@@ -99,7 +100,8 @@ func (o *Oracle) wasOrderedToLeave(w *owner, r *cloud.Resource) bool {
 	const skew = 3 * time.Minute // Of the controller's clock.
 	pastDeadline := o.stage.Has(trait.Deadline) && !w.deleted.IsZero() && released.Sub(w.deleted) > o.deadline-skew
 	isBestEffort := o.stage.Has(trait.BestEffort) && r.Sort == cloud.Volume && w.announced
-	return stood(w.retained) || stood(w.abandonedAll) || stood(w.abandonedServer) && r.Sort == cloud.Server ||
+	leftUnderRetain := isShared(r) && w.parent != nil && !w.deleted.IsZero() && w.parent.retained.overlaps(w.deleted, w.released)
+	return stood(w.retained) || leftUnderRetain || stood(w.abandonedAll) || stood(w.abandonedServer) && r.Sort == cloud.Server ||
 		!w.forced.IsZero() || pastDeadline || isBestEffort
 }
 
@@ -125,12 +127,20 @@ func (o *Oracle) limitThatExcuses(r *cloud.Resource, concerned []*owner) Limit {
 		return WipedFinalizer
 	case !r.CameBack.IsZero() && !o.missed[r]:
 		return CameBackLate
+	case slices.ContainsFunc(concerned, o.accountReturnedInLastPass):
+		return AccountReturned
 	case r.Tag != r.Group && w.forgotten:
 		return LostToken
 	case r.Tag == r.Group && !o.canBeFound(r, concerned):
 		return CannotBeFound
 	}
 	return ""
+}
+
+func (o *Oracle) accountReturnedInLastPass(w *owner) bool {
+	return !w.planned.IsZero() && slices.ContainsFunc(o.otherAccount, func(s span) bool {
+		return !s.since.Before(w.planned) && !s.until.IsZero() && !s.until.After(w.released)
+	})
 }
 
 // canBeFound reports whether a plan can find a resource that the library was not told of.

@@ -75,7 +75,9 @@ type Oracle struct {
 	quietSince time.Time
 	// downtimes are when no process ran, or one was just starting.
 	downtimes history
-	cloud     *cloud.Cloud
+	// otherAccount is when the Secret named another account.
+	otherAccount history
+	cloud        *cloud.Cloud
 }
 
 // New returns an Oracle for a controller with the given deadline, if it has that trait.

@@ -7,10 +7,10 @@ import (
 	"github.com/safedelete/safedelete/test/sim/internal/kube"
 )
 
-// Rule 5. A burst of early passes, and then a poll every five seconds that looks twice, makes half of these.
+// Rule 5. A poll every five seconds that looks three times, and is refused once before each, makes 72 calls.
 const (
 	// sameCallsPerMinute bounds how often the cleanup of one object makes one call.
-	sameCallsPerMinute = 70
+	sameCallsPerMinute = 90
 	writesPerMinute    = 70
 )
 
@@ -30,6 +30,9 @@ func (r *rates) add(what string) int {
 
 // Called implements cloud.Witness. How often a provider provisions is its own affair.
 func (o *Oracle) Called(caller *cloud.Caller, call string) {
+	if caller.CleansUp {
+		o.instances[caller.Object].owner.planned = caller.Connected
+	}
 	if caller.CleansUp && o.rates.add(string(caller.Object)+call) > sameCallsPerMinute {
 		o.report(HotLoop, "%s makes one call too often: %s", o.instances[caller.Object], text(call))
 	}

@@ -7,6 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/safedelete/safedelete/test/sim/internal/cloud"
 	"github.com/safedelete/safedelete/test/sim/internal/kube"
 	"github.com/safedelete/safedelete/test/sim/internal/trait"
 )
@@ -36,6 +37,9 @@ func (o *Oracle) Replacing(obj client.Object) {
 	w.wiped = time.Now()
 	w.stripped = w.stripped || slices.ContainsFunc(w.andParent(), func(w *owner) bool { return !w.deleted.IsZero() })
 }
+
+// Account notes the account that the Secret names from now on.
+func (o *Oracle) Account(account string) { o.otherAccount.set(account != cloud.HomeAccount) }
 
 // HasLostARecord reports whether a replace has wiped one of which no copy was left.
 func (o *Oracle) HasLostARecord() bool {

@@ -87,6 +87,7 @@ func (w *world) swapAccount() {
 		}
 	}
 	setAccount := func(account string) {
+		w.oracle.Account(account)
 		w.site.Edit(secretKey, func(obj client.Object) { obj.(*corev1.Secret).Data[kube.AccountKey] = []byte(account) })
 	}
 	w.Note("the Secret now names another account")
