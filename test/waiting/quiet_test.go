@@ -54,7 +54,7 @@ func TestNoHotLoop(t *testing.T) {
 			w.changed(obj)
 			w.runFor(100 * time.Millisecond)
 		}
-		atMost(t, "deletes", 20, float64(w.takeCalls(testcloud.Delete)))
+		atMost(t, "deletes", 26, float64(w.takeCalls(testcloud.Delete))) // The first, bursts of 10, 3 and 4, and 4 each for edits and polls.
 	})
 	t.Run("while it stays/rebuilt-conditions-are-quiet", func(t *testing.T) {
 		got := rebuiltConditions(t, library, 20)
