@@ -73,7 +73,8 @@ func (p *Patience) Do(ctx context.Context, call func() error) error {
 	if p == nil {
 		return call()
 	}
-	began, waited := clock.Now(ctx), false
+	began := clock.Now(ctx)
+	var waited time.Duration // Up to the last call, which may hang, as it would have without the waits.
 	for delay := firstWait; ; delay = min(2*delay, longestWait) {
 		err := call()
 		class := p.classifier.Of(err)
@@ -85,11 +86,11 @@ func (p *Patience) Do(ctx context.Context, call func() error) error {
 		wait := max(delay, hint)
 		timedOut := ctx.Err() != nil || errtree.Has(err, context.DeadlineExceeded)
 		if timedOut || !p.mayWait(clock.Now(ctx), class, clock.Now(ctx).Sub(began)+wait, hint) {
-			p.giveUp(began, clock.Now(ctx), waited)
+			p.giveUp(began, waited)
 			return err
 		}
 		clock.Sleep(ctx, wait)
-		waited = true
+		waited = clock.Now(ctx).Sub(began)
 	}
 }
 
@@ -131,13 +132,13 @@ func (p *Patience) mayWait(now time.Time, class errclass.Class, total, hint time
 
 // giveUp notes a call that has stayed refused. An object whose waits are in vain
 // rests ever longer, which leaves the time for waiting to those that it helps.
-func (p *Patience) giveUp(began, now time.Time, waited bool) {
+func (p *Patience) giveUp(began time.Time, waited time.Duration) {
 	p.served, p.refused = false, true
-	if !waited {
+	if waited == 0 {
 		return
 	}
-	cost := vainFactor * now.Sub(began)
-	p.history.notBefore = now.Add(min(cost<<min(p.history.vain, 10), longestRest))
+	cost := vainFactor * waited
+	p.history.notBefore = began.Add(waited + min(cost<<min(p.history.vain, 10), longestRest))
 	p.history.vain++
 
 	w := p.waits

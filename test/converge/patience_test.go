@@ -130,6 +130,29 @@ func TestWaitingInVainIsBounded(t *testing.T) {
 	}
 }
 
+func TestAHangIsNoWaitInVain(t *testing.T) {
+	g := newGuarded(t)
+	g.startWith(g.longPlan("w")...)
+	w, calls := g.deleting("w"), 0
+	g.cloud.Intercept(func(context.Context, testcloud.Call) error {
+		switch calls++; calls {
+		case 2:
+			return testcloud.ErrThrottled
+		case 3:
+			g.clock.Sleep(5 * time.Minute)
+			return context.DeadlineExceeded
+		}
+		return nil
+	})
+	g.mustHold(w, "StepFailed", "Timeout")
+	g.cloud.Limit(10, 2)
+
+	queue := g.newDueQueue(w)
+	queue.runFor(5 * time.Minute) // The limit allows one.
+	testenv.Equal(t, "objects held", 0, len(queue.items))
+	g.cloudHas()
+}
+
 func TestOneObjectOfAQuotaGetsMorePatience(t *testing.T) {
 	g := newGuarded(t)
 	g.config.Plan = func(_ context.Context, w *widget) ([]finalize.Step, error) {
