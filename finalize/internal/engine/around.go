@@ -36,7 +36,10 @@ func (p provisioning) CallAround(ctx context.Context, fn aroundFunc, ensureFinal
 
 	// The function makes its patch helper after us, so that would miss a change
 	// in memory. And a write ahead of its own save could make that conflict.
-	e.Conditions.tryWrite(ctx, Snapshot{Obj: obj, pause: pause.Active}, deletionStatus{})
+	// So could one that follows a late finalizer, whose event has started the next pass already.
+	if !provisioning.blockers.IsAgain() {
+		e.Conditions.tryWrite(ctx, Snapshot{Obj: obj, pause: pause.Active}, deletionStatus{})
+	}
 	if provisioning.blockers != nil && (err == nil || isOnly(err, provisioning.returned)) {
 		return Result{Blockers: provisioning.blockers}
 	}
