@@ -262,6 +262,40 @@ func TestNoLookFollowsAThrottledCreate(t *testing.T) {
 	testenv.Equal(t, "after the window", errclass.Denied, errclass.Of(s.ensure(later(t, time.Minute), k, w)))
 }
 
+func TestALastingFailureOfEnsureIsRepeatedWithNoCall(t *testing.T) {
+	for name, tt := range map[string]struct {
+		failure error
+		after   time.Duration
+		edit    func(*widget)
+		repeats bool
+	}{
+		"a denial":               {failure: errDenied, after: 14 * time.Second, repeats: true},
+		"a name that is taken":   {failure: errclass.Mark(errOutage, errclass.AlreadyExists), repeats: true},
+		"a quarter window later": {failure: errDenied, after: 16 * time.Second},
+		"with another token":     {failure: errDenied, edit: func(w *widget) { w.Annotations[finalize.AnnotationToken] = "3f2a7c1e-5b8d-4e6f-9a0b-1c2d3e4f5a6b" }},
+		"with another spec":      {failure: errDenied, edit: func(w *widget) { w.Spec.Value = "edited" }},
+		"an outage":              {failure: errOutage},
+		"a denial by Kubernetes": {failure: apierrors.NewForbidden(schema.GroupResource{Resource: "secrets"}, "credentials", errOutage)},
+	} {
+		t.Run(name, func(t *testing.T) {
+			k := realKube(t)
+			s := declare(k, config{})
+			w := s.guarded(k)
+			s.lookup = tt.failure
+			testenv.Equal(t, "the first fails", true, errors.Is(s.ensure(t.Context(), k, w), tt.failure))
+
+			s.lookup, s.exists = nil, true
+			if tt.edit != nil {
+				tt.edit(w)
+				testenv.Must(t, k.Update(t.Context(), w))
+				testenv.Eventually(t, "Guard proceeds", true, func() bool { return s.f.Guard(t.Context(), testenv.Live(k, w)).Proceed() })
+			}
+			err := s.ensure(later(t, tt.after), k, w)
+			testenv.Equal(t, fmt.Sprint("is repeated, and works, with ", err), []bool{tt.repeats, !tt.repeats}, []bool{errors.Is(err, tt.failure), err == nil})
+		})
+	}
+}
+
 func TestCreateIsNotCalled(t *testing.T) {
 	for name, tt := range map[string]struct {
 		meanwhile func(*testenv.Kube, *widget)

@@ -32,6 +32,8 @@ type windows struct {
 	length time.Duration
 	mu     sync.Mutex
 	seen   map[annotation.Entry]Sighting
+	// failedEnsures is by the name of the sort.
+	failedEnsures map[string]failedEnsure
 }
 
 // Sighting is what this process knows of an entry in one state.
@@ -94,14 +96,6 @@ func (w Windows) Forget(entry annotation.Entry) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	delete(w.seen, entry)
-}
-
-// RecentFailure returns the error of the entry's create, if that has only just failed and the spec is the same.
-func (w Windows) RecentFailure(now time.Time, entry annotation.Entry, generation int64) error {
-	if sighting := w.Sighting(now, entry); sighting.Generation == generation && now.Sub(sighting.since) < w.length/4 {
-		return sighting.Failure
-	}
-	return nil
 }
 
 // Check blocks if a lookup that begins now proves nothing by finding no resource for the entry.

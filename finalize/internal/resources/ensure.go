@@ -1,10 +1,8 @@
 package resources
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -14,10 +12,10 @@ import (
 	"github.com/safedelete/safedelete/finalize/internal/apistore"
 	"github.com/safedelete/safedelete/finalize/internal/blocker"
 	"github.com/safedelete/safedelete/finalize/internal/engine"
+	"github.com/safedelete/safedelete/finalize/internal/records"
 	"github.com/safedelete/safedelete/internal/clock"
-	"github.com/safedelete/safedelete/internal/declared"
+	"github.com/safedelete/safedelete/internal/errtree"
 	"github.com/safedelete/safedelete/internal/throttle"
-	"github.com/safedelete/safedelete/retry"
 )
 
 // Ensure finds or creates each resource that obj wants. One that is blocked does not hold up the others.
@@ -26,21 +24,64 @@ func (s *Sort[R]) Ensure(ctx context.Context, obj client.Object) ([]R, error) {
 	if err != nil {
 		return nil, err
 	}
-	order, err := s.newOnesFirst(ctx, obj, wanted)
+	record, err := s.newestRecord(ctx, obj)
 	if err != nil {
 		return nil, err
 	}
+	// The first retries of an error come within milliseconds, and a throttle starts them anew. Their looks would use up the quota.
+	windows := s.engine.Records.WindowsOf(ctx, record)
+	attempt := records.EnsureAttempt{Token: record.Token, Generation: obj.GetGeneration()}
+	if failure := windows.RecentEnsureFailure(clock.Now(ctx), s.Name(), attempt); failure != nil {
+		return nil, failure
+	}
+
+	all, unmet := s.ensureEach(ctx, obj, wanted, newOnesFirst(record, wanted))
+	if s.isLasting(unmet) && obj.GetUID() != "" { // A unit test on the fake client should not have to wait.
+		windows.NoteEnsureFailure(clock.Now(ctx), s.Name(), attempt, join(unmet.failures))
+	}
+	if err := unmet.err(); err != nil {
+		return nil, err
+	}
+	return all, nil
+}
+
+// unmet says why an Ensure lacks resources.
+type unmet struct {
+	failures, waits []error
+	// interruption has ended the Ensure, since the other entries would meet it too.
+	interruption error
+}
+
+func (u unmet) err() error {
+	switch {
+	case u.interruption != nil:
+		return join(append(u.failures, u.interruption))
+	case u.failures != nil:
+		return join(u.failures)
+	case u.waits != nil:
+		return u.waits[0]
+	}
+	return nil
+}
+
+func join(errs []error) error {
+	if len(errs) == 1 {
+		return errs[0]
+	}
+	return errors.Join(errs...)
+}
+
+func (s *Sort[R]) ensureEach(ctx context.Context, obj client.Object, wanted []annotation.Entry, order []int) (all []R, u unmet) {
 	var patience *throttle.Patience
 	if len(wanted) > 1 && obj.GetUID() != "" { // A unit test on the fake client should not sleep.
 		patience = s.waits.Begin(&throttle.History{}, "", s.engine.Settings.Policy.Classifier)
 		defer patience.End(0)
 	}
-	all := make([]R, len(wanted))
-	var failures, waits []error
+	all = make([]R, len(wanted))
 	for _, i := range order {
 		record, err := s.newestRecord(ctx, obj)
 		if err != nil {
-			return nil, err
+			return nil, unmet{interruption: err}
 		}
 		one := s.subjectFor(ctx, obj, record, wanted[i])
 		one.patience = patience
@@ -48,35 +89,30 @@ func (s *Sort[R]) Ensure(ctx context.Context, obj client.Object) ([]R, error) {
 		class := s.engine.Settings.Policy.Classifier.Of(err)
 		switch {
 		case err == nil:
-		case errors.Is(err, apistore.ErrChanged), class == errclass.Throttled, ctx.Err() != nil: // So would the others.
-			return nil, errors.Join(append(failures, err)...)
+		case errors.Is(err, apistore.ErrChanged), class == errclass.Throttled, ctx.Err() != nil:
+			u.interruption = err
+			return nil, u
 		case class == errclass.InUse:
-			waits = append(waits, err)
+			u.waits = append(u.waits, err)
 		default:
-			failures = append(failures, err)
+			u.failures = append(u.failures, err)
 		}
 	}
-	switch {
-	case len(failures) == 1:
-		return nil, failures[0]
-	case failures != nil:
-		return nil, errors.Join(failures...)
-	case waits != nil:
-		return nil, waits[0]
+	return all, u
+}
+
+// isLasting reports whether the cloud has refused an Ensure in ways that no quick retry changes.
+func (s *Sort[R]) isLasting(u unmet) bool {
+	lasting := []errclass.Class{errclass.AlreadyExists, errclass.Denied, errclass.Invalid}
+	mayPass := func(err error) bool {
+		return errtree.FromKubernetes(err) || !slices.Contains(lasting, s.engine.Settings.Policy.Classifier.Of(err))
 	}
-	return all, nil
+	return u.failures != nil && !slices.ContainsFunc(u.failures, mayPass) && !errors.Is(u.interruption, apistore.ErrChanged)
 }
 
 // newOnesFirst returns the indices of the entries, with those that have an ID on record last.
 // In the other order, the looks at what exists could use up the cloud's burst before every create.
-func (s *Sort[R]) newOnesFirst(ctx context.Context, obj client.Object, wanted []annotation.Entry) ([]int, error) {
-	if len(wanted) == 1 {
-		return []int{0}, nil
-	}
-	record, err := s.newestRecord(ctx, obj)
-	if err != nil {
-		return nil, err
-	}
+func newOnesFirst(record engine.Record, wanted []annotation.Entry) []int {
 	var fresh, made []int
 	for i, entry := range wanted {
 		if record.Own.Entry(entry).ID == "" {
@@ -85,7 +121,7 @@ func (s *Sort[R]) newOnesFirst(ctx context.Context, obj client.Object, wanted []
 			made = append(made, i)
 		}
 	}
-	return append(fresh, made...), nil
+	return append(fresh, made...)
 }
 
 // newestRecord has the writes of this pass too, which obj does not show.
@@ -102,87 +138,4 @@ func (s *Sort[R]) newestRecord(ctx context.Context, obj client.Object) (engine.R
 		return record, blocker.Invalid(blocker.ReasonInvalidValue, err).ErrWithMessage()
 	}
 	return record, nil
-}
-
-// ensure is Ensure for one entry. A resource whose ID is in the spec is never made again.
-func (s *subject[R]) ensure(ctx context.Context, idInSpec string) (none R, _ error) {
-	failure, err := s.awaitOperation(ctx)
-	if err != nil || failure != nil {
-		return none, cmp.Or(err, failure)
-	}
-	if err := s.sitOutThrottledCreate(ctx); err != nil {
-		return none, err
-	}
-	unlisted := s.engine.Records.CheckUnlisted(ctx, clock.Now(ctx), s.record)
-	shown, err := s.look(ctx)
-	if err != nil {
-		return none, err
-	}
-	if i := slices.IndexFunc(shown.ours, func(one found[R]) bool { return !one.Deleting }); i >= 0 {
-		return shown.ours[i].resource, s.recordFound(ctx, shown.ours[i])
-	}
-	if shown.ours != nil {
-		return none, retry.Wait(0, "the resource is being deleted")
-	}
-
-	account, blockers := s.engine.CheckAccount(ctx, s.obj, s.record)
-	isRepeatable := s.spec.Idempotent && s.entry.ID == "" && s.stored.Operation == ""
-	switch {
-	case blockers != nil:
-		return none, blockers.ErrWithMessage()
-	case shown.tooEarly != nil && !isRepeatable:
-		return none, shown.tooEarly.Err()
-	case unlisted != nil && !isRepeatable:
-		return none, unlisted.Err()
-	case shown.others != nil:
-		return none, s.refuse(ctx, shown.others[0])
-	case idInSpec != "":
-		return none, declared.Lost(idInSpec, cmp.Or(shown.notFound, errNoneFound))
-	}
-	return s.create(ctx, account, shown.tooEarly != nil)
-}
-
-// sitOutThrottledCreate makes no look until the window is over. Looks at every event could use up the quota that the next create needs.
-func (s *subject[R]) sitOutThrottledCreate(ctx context.Context) error {
-	now := clock.Now(ctx)
-	failure := s.windows.Sighting(now, s.stored).Failure
-	if s.spec.Idempotent || s.engine.Settings.Policy.Classifier.Of(failure) != errclass.Throttled {
-		return nil
-	}
-	return s.windows.Check(now, s.stored).Err()
-}
-
-var errNoneFound = errclass.Mark(errors.New("the cloud does not have it"), errclass.NotFound)
-
-// recordFound gives the entry the resource's ID, unless it has that already.
-func (s *subject[R]) recordFound(ctx context.Context, one found[R]) error {
-	entry := s.entry
-	entry.ID, entry.Operation, entry.At, entry.Overlaps = one.ID, "", s.stored.At, s.stored.Overlaps
-	if one.isAdopted {
-		entry.State = annotation.Adopted
-	}
-	if entry == s.stored {
-		return nil
-	}
-	account, blockers := s.engine.CheckAccount(ctx, s.obj, s.record)
-	if blockers != nil {
-		return blockers.ErrWithMessage()
-	}
-	return s.store(ctx, entry, account, nil)
-}
-
-func (s *subject[R]) refuse(ctx context.Context, other Description) error {
-	message := fmt.Sprintf("%s: the resource %.200q exists, and is not this object's", s.describe(), other.ID)
-	if !s.spec.Untagged {
-		message += ". If an earlier object has retained it, run this with the token from its event: " + annotation.Command(s.record.Object, annotation.TokenKey, "TOKEN")
-	}
-	s.engine.Reporter.Warn(ctx, s.obj, blocker.ReasonOwnerUnknown, message)
-	return errclass.Verdict{Class: errclass.AlreadyExists, Code: message}.Mark(errors.New(message))
-}
-
-func (s *subject[R]) describe() string {
-	if s.entry.Key == "" {
-		return s.spec.Name
-	}
-	return s.spec.Name + " " + s.entry.Key
 }
