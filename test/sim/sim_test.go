@@ -53,6 +53,9 @@ func TestRareLifecycles(t *testing.T) {
 		"the first status starts a pass on a stale cache":                 {7096937, "plan-from-status,creates-by-hand,lagging-reads"},
 		"a lagging watch takes a release for a replace":                   {7103288, "siblings,label-link,hold,hold-finds,strangers,stale-cache,replace,missing-secret,delete-parent"},
 		"heartbeats wake objects whose creates are throttled":             {11617, "workers,several-objects,many-volumes,rate-limit,heartbeat"},
+		"a repeated call hangs":                                           {8072792, "siblings,cluster,workers,several-objects,rate-limit,hangs"},
+		"objects that meet a stranger's resource use up the quota":        {8043326, "around,existing-method,plan-from-listing,finds-by-name,several-objects,many-volumes,strangers,rate-limit"},
+		"a status follows a late finalizer":                               {8049088, "around,cluster,plan-from-status,creates-by-hand,save-by-update,late-finalizer,lagging-reads"},
 		"a copy is held after the last member has left":                   {1004719, "siblings,hold,copy,missing-secret"},
 		"a member of another account is given up on":                      {1011131, "siblings,creates-by-hand,account,several-objects,other-account,delete-parent"},
 	} {

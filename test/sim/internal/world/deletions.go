@@ -39,6 +39,7 @@ func (w *world) deleteFirst() {
 		w.Note("a user deletes the namespace")
 		w.meanAll()
 		w.terminating[namespace] = true
+		w.noteIfSecretIsUnheld()
 		w.deleteInAnyOrder(slices.DeleteFunc(w.site.List(allKinds...), isCopyElsewhere))
 	case w.Use(trait.DeleteCRD):
 		w.deleteCRD()

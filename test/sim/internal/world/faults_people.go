@@ -176,6 +176,11 @@ func (w *world) recreate() {
 func (w *world) deleteSecret() {
 	if w.meddle(trait.MissingSecret, "Secret") != nil {
 		w.Note("someone deletes the Secret")
+		w.noteIfSecretIsUnheld()
 		w.site.Delete(secretKey, false)
 	}
+}
+
+func (w *world) noteIfSecretIsUnheld() {
+	w.secretWentUnheld = w.secretWentUnheld || !w.restored.IsZero() && !w.oracle.MustHaveSeen(w.restored)
 }

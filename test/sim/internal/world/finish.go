@@ -67,7 +67,7 @@ func (w *world) settle() []obstacle {
 	w.oracle.Listen()
 	for began := time.Now(); ; {
 		w.Sleep(15 * time.Second)
-		obstacles := slices.Concat(w.obstacles, w.sideEffects())
+		obstacles := slices.Concat(w.sideEffects(), w.obstacles) // An order for one object overrules those for all that say something.
 		var causes []oracle.Obstacle
 		for _, o := range obstacles {
 			causes = append(causes, o.Obstacle)
@@ -141,8 +141,7 @@ func (w *world) sideEffects() []obstacle {
 	lostItsUser := w.Has(trait.Replace) && w.Has(trait.Siblings) && len(w.site.List("Machine")) == 0
 	// So does one of a machine whose Secret only its record names.
 	lostItsUser = lostItsUser || w.Has(trait.Replace) && w.Has(trait.HoldFinds) && (w.Has(trait.NoConditions) || w.Has(trait.RebuiltConditions))
-	// A restore may bring a Secret back before its users, and nothing holds it until they come.
-	if w.site.Get(secretKey) == nil && (!w.Has(trait.Hold) || lostItsUser || w.Has(trait.Restore) && w.Has(trait.MissingSecret)) {
+	if w.site.Get(secretKey) == nil && (!w.Has(trait.Hold) || lostItsUser || w.secretWentUnheld) {
 		obstacles = append(obstacles, obstacle{Obstacle: oracle.Obstacle{Words: []string{"secret"}}, label: "the missing Secret", remove: func() {
 			w.createSecret(cloud.HomeAccount)
 		}})

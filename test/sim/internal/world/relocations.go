@@ -77,6 +77,9 @@ func (w *world) leaveBehind(source *site, obj client.Object) {
 }
 
 func retainAndDelete(s *site, obj client.Object) {
+	if now := s.Get(kube.KeyOf(obj)); now != nil && kube.Content(now).Spec.Identity != kube.Content(obj).Spec.Identity {
+		return // A new object has taken its name.
+	}
 	s.Edit(kube.KeyOf(obj), func(obj client.Object) {
 		metav1.SetMetaDataAnnotation(&kube.Content(obj).ObjectMeta, oracle.PolicyKey, "retain")
 		delete(obj.GetAnnotations(), oracle.PausedKey)
@@ -121,7 +124,7 @@ func (w *world) restore() {
 		w.Note("a backup restores " + kube.KeyOf(obj).String())
 		w.restoreOne(rebuilt, kube.Copy(obj))
 	}
-	w.site, w.relocating = rebuilt, false
+	w.site, w.relocating, w.restored = rebuilt, false, time.Now()
 	up()
 }
 

@@ -48,6 +48,9 @@ type world struct {
 	sites []*site
 	// relocating keeps people away while the objects go to another site.
 	relocating bool
+	// restored is when a restore ended. Until the controller has seen the users of a restored Secret, nothing holds that.
+	restored         time.Time
+	secretWentUnheld bool
 	// terminating has the namespaces and kinds of which no object can be made any more.
 	terminating map[string]bool
 
