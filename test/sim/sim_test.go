@@ -56,6 +56,9 @@ func TestRareLifecycles(t *testing.T) {
 		"a repeated call hangs":                                           {8072792, "siblings,cluster,workers,several-objects,rate-limit,hangs"},
 		"objects that meet a stranger's resource use up the quota":        {8043326, "around,existing-method,plan-from-listing,finds-by-name,several-objects,many-volumes,strangers,rate-limit"},
 		"a status follows a late finalizer":                               {8049088, "around,cluster,plan-from-status,creates-by-hand,save-by-update,late-finalizer,lagging-reads"},
+		"a heartbeat reopens a member whose last look is old":             {9015755, "siblings,shared-keys,declared-steps,slow-deletes,comes-back,heartbeat,delete-parent"},
+		"the process dies just after a retained parent was stripped":      {9017946, "siblings,slow-creates,restart,retain,forced-removal,foreign-finalizer,delete-parent"},
+		"a parent with no teardown controller is retained and replaced":   {9013806, "siblings,teardown-first,several-objects,slow-deletes,replace,retain,delete-parent"},
 		"a copy is held after the last member has left":                   {1004719, "siblings,hold,copy,missing-secret"},
 		"a member of another account is given up on":                      {1011131, "siblings,creates-by-hand,account,several-objects,other-account,delete-parent"},
 	} {

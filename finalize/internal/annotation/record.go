@@ -68,7 +68,7 @@ type Part struct {
 	FormerParents []Identity `json:"formerParents,omitempty"`
 	// Unlinked says that the member has lost its link while its parent stayed.
 	Unlinked bool `json:"unlinked,omitempty"`
-	// ParentRetained says that the parent was to be retained when it lost its finalizer.
+	// ParentRetained says that the parent was to be retained when it was last seen.
 	ParentRetained bool `json:"parentRetained,omitempty"`
 	// StaleOwner says that the member was deleted while its owner reference had another UID than its parent.
 	StaleOwner bool `json:"staleOwner,omitempty"`

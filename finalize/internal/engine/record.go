@@ -26,6 +26,8 @@ type Family struct {
 	Keys   []string
 	// Unlinked says that only the record names the parent.
 	Unlinked bool
+	// ParentRetained lets a parent's retain outlive both that parent and this process.
+	ParentRetained bool
 	// FirstHolds is for a parent that is about to get the finalizer.
 	FirstHolds map[string]string
 }
@@ -105,7 +107,8 @@ type facts struct {
 func (f facts) areIn(record Record) bool {
 	own := record.Own
 	isStored := own.Revision > 0 && !own.Released && !record.Outdated && len(own.Progress) == 0
-	hasFamily := own.Parent == f.family.Parent && own.Unlinked == f.family.Unlinked && !own.ParentRetained && !own.StaleOwner && hasAll(own.Keys, f.family.Keys)
+	hasParent := own.Parent == f.family.Parent && own.Unlinked == f.family.Unlinked && own.ParentRetained == f.family.ParentRetained
+	hasFamily := hasParent && !own.StaleOwner && hasAll(own.Keys, f.family.Keys)
 	hasOwners := f.account == "" && (f.instance == "" || own.Instance != "")
 	return isStored && f.found == nil && hasFamily && hasOwners && own.Retained == f.policies.Noted(own.Retained) && hasAll(f.declared, own.Tracked)
 }
@@ -115,8 +118,8 @@ func (f facts) addTo(record *Record) error {
 	if own.Parent != f.family.Parent && len(own.Keys) > 0 && own.Parent.Name != "" && !slices.Contains(own.FormerParents, own.Parent) {
 		own.FormerParents = append(own.FormerParents, own.Parent) // Its members may use the keys too.
 	}
-	own.Parent, own.Unlinked = f.family.Parent, f.family.Unlinked
-	own.Released, own.ParentRetained, own.StaleOwner = false, false, false
+	own.Parent, own.Unlinked, own.ParentRetained = f.family.Parent, f.family.Unlinked, f.family.ParentRetained
+	own.Released, own.StaleOwner = false, false
 	own.Instance, own.Retained = cmp.Or(own.Instance, f.instance), f.policies.Noted(own.Retained)
 	if f.family.FirstHolds != nil {
 		own.FirstHolds = f.family.FirstHolds

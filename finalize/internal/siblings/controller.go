@@ -57,7 +57,12 @@ func (g *Group) SetupWithManager(mgr manager.Manager, opts controller.Options) e
 // Watch returns the members' source, which also wakes them for a change of their parent.
 func (g *Group) Watch(informers cache.Cache) source.Source {
 	concernsMembers := predicate.Or(pause.Predicate(), predicate.GenerationChangedPredicate{})
-	parents := source.Kind(informers, g.Parents.Spec.Kind.Blank(), handler.EnqueueRequestsFromMapFunc(g.Members.Watches.Filtered(g.requestMembers)), concernsMembers)
+	requestMembers := g.Members.Watches.Filtered(g.requestMembers)
+	onChange := func(ctx context.Context, parent client.Object) []reconcile.Request {
+		g.noteRetain(ctx, parent) // Under TeardownFirst, no other source of ours watches the parents.
+		return requestMembers(ctx, parent)
+	}
+	parents := source.Kind(informers, g.Parents.Spec.Kind.Blank(), handler.EnqueueRequestsFromMapFunc(onChange), concernsMembers)
 	return sources.Merge("parents of "+g.Members.Spec.Kind.Name(), g.Members.Watches.Source(informers), parents)
 }
 

@@ -153,7 +153,12 @@ func (g *Group) ensureBothFinalizers(ctx context.Context, parent, member client.
 	if blockers := g.ensureParentFinalizer(ctx, parent, member); blockers != nil {
 		return blockers
 	}
-	family := engine.Family{Parent: g.Parents.IdentityOf(parent), Keys: g.keysOf(member), Unlinked: g.link.HasLostLink(member)}
+	family := engine.Family{
+		Parent:         g.Parents.IdentityOf(parent),
+		Keys:           g.keysOf(member),
+		Unlinked:       g.link.HasLostLink(member),
+		ParentRetained: g.Parents.IsOrWasRetained(ctx, parent),
+	}
 	family.Parent.UID = "" // A move changes it.
 	return g.Members.Provisioning(member).EnsureFinalizer(ctx, family)
 }

@@ -41,7 +41,7 @@ func (g *Group) whatBecameOf(ctx context.Context, parent loadedParent, member cl
 	case object.Deleting(member) && !parent.exists() && record.Own.StaleOwner:
 		return name + " had another UID than the owner reference when this object was deleted, as after a restore"
 	case object.Deleting(member) && !parent.exists() && (record.Own.ParentRetained || g.wasRetained(ctx, parent.ref.Key)):
-		return name + " was to be retained, and has lost its finalizer before its members were released"
+		return name + " was to be retained, and has gone before its members were released"
 	case object.Deleting(member):
 		return ""
 	case parent.exists():

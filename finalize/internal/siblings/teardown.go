@@ -258,7 +258,9 @@ func (t *teardown) takeLastLook(ctx context.Context) blocker.List {
 	era := t.roster.era
 	t.roster.isInLastLook = true
 	for m := range t.complete { // This pass has run their whole plans. If another's look fails, theirs still count.
-		m.lookedIn = era
+		if m.timesClean == 1 || m.lookBeganIn == era {
+			m.lookedIn = era
+		}
 	}
 	blockers := t.cleanMembers(ctx, func(m *rosterEntry) bool { return m.stage == memberClean && m.lookedIn != era })
 	if blockers == nil && t.roster.era != era { // The shared steps have run too early.

@@ -46,7 +46,9 @@ func (o *Oracle) Deleted(call cloud.Call, r *cloud.Resource) {
 
 // wentUnseen reports whether a parent lost its finalizer while no process could pass its retain on to the members.
 func (o *Oracle) wentUnseen(w *owner) bool {
-	return w.members != nil && (w.stripped || !w.forced.IsZero()) && o.downtimes.overlaps(w.released.Add(-time.Second), w.released.Add(time.Second))
+	wasDown := o.downtimes.overlaps(w.released.Add(-time.Second), w.released.Add(time.Second))
+	wasUnwatched := o.stage.Has(trait.NoWatch) && o.stage.Has(trait.TeardownFirst) && !w.retained.isOpenSince(w.released.Add(-attention))
+	return w.members != nil && (w.stripped || !w.forced.IsZero()) && (wasDown || wasUnwatched)
 }
 
 // pausersOf returns the objects beside caller whose pause must stop it.

@@ -100,7 +100,7 @@ func (o *Oracle) wasOrderedToLeave(w *owner, r *cloud.Resource) bool {
 	const skew = 3 * time.Minute // Of the controller's clock.
 	pastDeadline := o.stage.Has(trait.Deadline) && !w.deleted.IsZero() && released.Sub(w.deleted) > o.deadline-skew
 	isBestEffort := o.stage.Has(trait.BestEffort) && r.Sort == cloud.Volume && w.announced
-	leftUnderRetain := isShared(r) && w.parent != nil && !w.deleted.IsZero() && w.parent.retained.overlaps(w.deleted, w.released)
+	leftUnderRetain := isShared(r) && w.parent != nil && (w.leftWhileRetained || !w.deleted.IsZero() && w.parent.retained.overlaps(w.deleted, w.released))
 	return stood(w.retained) || leftUnderRetain || stood(w.abandonedAll) || stood(w.abandonedServer) && r.Sort == cloud.Server ||
 		!w.forced.IsZero() || pastDeadline || isBestEffort
 }

@@ -48,6 +48,8 @@ type owner struct {
 	// unguarded says that the finalizer was wiped too soon before the deletion, and
 	// stripped that it was during it. Forgotten says that the annotations were lost for good.
 	unguarded, stripped, forgotten bool
+	// leftWhileRetained says that it was released under a retain, which keeps what it shared for good.
+	leftWhileRetained bool
 	// editedInDeletion says that its spec has changed since its deletion began.
 	editedInDeletion bool
 	// unlinked is while it names a parent that does not exist, by name or by UID.
@@ -169,6 +171,7 @@ func (o *Oracle) noteOrders(w *owner, obj client.Object) {
 func (o *Oracle) noteLife(w *owner, change kube.Change) {
 	if hasOurFinalizer(change.Old) && !hasOurFinalizer(change.New) {
 		w.released = time.Now()
+		w.leftWhileRetained = w.leftWhileRetained || change.Last().GetAnnotations()[PolicyKey] == "retain"
 	}
 	if !w.deleted.IsZero() && change.Old != nil && change.New != nil && change.Old.GetGeneration() != change.New.GetGeneration() {
 		w.editedInDeletion = true

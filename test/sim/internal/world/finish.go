@@ -122,7 +122,7 @@ func (w *world) sideEffects() []obstacle {
 	if words := "vanished while it was paused"; isSaid(words) && w.site.Get(clusterKey) == nil && (w.Has(trait.ClusterPause) || w.Has(trait.Move)) {
 		byOrder("the Cluster that went while it was paused, or just after", words, "destroy")
 	}
-	if words := "was to be retained, and has lost its finalizer"; isSaid(words) && w.site.Get(parentKey) == nil && w.Has(trait.Retain) {
+	if words := "was to be retained, and has gone"; isSaid(words) && w.site.Get(parentKey) == nil && w.Has(trait.Retain) {
 		byOrder("the retained parent that was removed by force", words, "retain")
 	}
 	if words := "cascade=orphan"; isSaid(words) && (w.Has(trait.ReplaceOwners) || w.Has(trait.NoOwners)) {
