@@ -10,6 +10,7 @@ import (
 	"github.com/safedelete/safedelete/finalize/internal/apistore"
 	"github.com/safedelete/safedelete/finalize/internal/blocker"
 	"github.com/safedelete/safedelete/finalize/internal/plan"
+	"github.com/safedelete/safedelete/internal/object"
 )
 
 const removingFinalizer = "removing the finalizer"
@@ -62,6 +63,10 @@ func (s *Subject) Release(ctx context.Context, abandoned []plan.AbandonedStep) (
 	}
 	if err != nil {
 		return nil, e.APIError(removingFinalizer, err)
+	}
+	if stored != nil && !object.Deleting(stored) && len(abandoned) > 0 && e.Records.HasBackup(stored) {
+		// After a replace, the old backup would put the finalizer back, and a deletion would destroy what was left.
+		e.Conditions.SaveBackup(ctx, Snapshot{Obj: stored, pause: s.snapshot().pause})
 	}
 	s.noteReleased(ctx, stored)
 	return nil, nil

@@ -107,7 +107,9 @@ func (w *world) sideEffects() []obstacle {
 	byOrder := func(label, words, policy string) {
 		obstacles = append(obstacles, obstacle{Obstacle: oracle.Obstacle{Words: []string{words}}, label: label, remove: func() {
 			for _, obj := range w.oracle.Saying(w.site.Server, words) {
-				w.annotate(obj, oracle.PolicyKey, policy)
+				if isOldNews := policy == "delete" && obj.GetAnnotations()[oracle.PolicyKey] == "retain"; !isOldNews {
+					w.annotate(obj, oracle.PolicyKey, policy)
+				}
 			}
 			commandNamesParent := len(w.oracle.Saying(w.site.Server, parentKey.Name+": the Cluster has "+words)) > 0
 			if parent := w.site.Get(parentKey); parent != nil && commandNamesParent {
