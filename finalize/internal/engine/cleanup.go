@@ -77,8 +77,8 @@ type Cleanup struct {
 	// Complete says that a run has left nothing to do before the release.
 	Complete  bool
 	Abandoned []plan.AbandonedStep
-	// SawResource and AsksKubernetes are those of the plan.Result.
-	SawResource, AsksKubernetes bool
+	// These are those of the plan.Result.
+	SawResource, AsksKubernetes, TrustsEarlierLook bool
 }
 
 // NewCleanup blocks if the subject's give-up policy cannot be used, or nobody has meant its resources to go.
@@ -192,7 +192,7 @@ func (c *Cleanup) runSteps(ctx context.Context, steps []plan.Step, opts plan.Opt
 	opts.Memory, opts.Patience = remembered.steps, c.patience
 	result := plan.Run(ctx, steps, opts)
 	c.passed = result.Passed
-	c.SawResource, c.AsksKubernetes = result.SawResource, result.AsksKubernetes
+	c.SawResource, c.AsksKubernetes, c.TrustsEarlierLook = result.SawResource, result.AsksKubernetes, result.TrustsEarlierLook
 	for _, failure := range result.Failures {
 		c.Engine.Reporter.StepFailed(failure.Step, failure.Class.String())
 	}

@@ -62,6 +62,7 @@ func (r *runner) lookAtSkipped(ctx context.Context) blocker.List {
 	era := r.memory.era
 	for _, skipped := range r.skipped {
 		due := slices.DeleteFunc(skipped.parts, func(one Step) bool { return !r.memory.needsLastLook(one) })
+		r.result.TrustsEarlierLook = r.result.TrustsEarlierLook || len(due) < len(skipped.parts)
 		blockers := r.conclude(ctx, skipped.step, r.attemptEach(ctx, skipped.step, due))
 		if blockers != nil {
 			return blockers

@@ -57,6 +57,8 @@ type Result struct {
 	Learned bool
 	// SawResource says that a resource was seen to exist, even if it is gone now. That of a step which is given up does not count.
 	SawResource bool
+	// TrustsEarlierLook says that an earlier run has made the last look at some ID.
+	TrustsEarlierLook bool
 	// Passed counts the steps and IDs that the run got past.
 	Passed int
 	// Unfinished names the steps that are not done. It is nil after a mere poll.

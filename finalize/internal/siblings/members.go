@@ -148,7 +148,6 @@ func (d *departure) memberSpec(m *rosterEntry, member *engine.Subject) engine.Cl
 func (d *departure) noteClean(ctx context.Context, m *rosterEntry, c *engine.Cleanup) {
 	isLastLook := m.stage == memberClean
 	m.stage, m.rest = memberClean, nil
-	m.timesClean++
 	m.outcome = cleanOutcome{abandoned: c.Abandoned, asksKubernetes: c.AsksKubernetes}
 	if own := c.Spec.Subject.OwnWrites; own != nil && c.Engine.Spec.Input.Digest(own.Left) != m.memory.Inputs.Object {
 		m.outcome.ownWrites = own

@@ -66,8 +66,6 @@ type rosterEntry struct {
 	outcome  cleanOutcome
 	// lookBeganIn is the era in which its newest last look began.
 	lookBeganIn int
-	// timesClean counts the cleanups that have ended so. After the first, one that is no last look may skip IDs.
-	timesClean int
 	// version is the resourceVersion that memory is known to be right for.
 	version string
 	// account is the one that it has recorded, if that can be checked.

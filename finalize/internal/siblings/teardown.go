@@ -257,8 +257,8 @@ func (t *teardown) resumeLastLook(ctx context.Context) blocker.List {
 func (t *teardown) takeLastLook(ctx context.Context) blocker.List {
 	era := t.roster.era
 	t.roster.isInLastLook = true
-	for m := range t.complete { // This pass has run their whole plans. If another's look fails, theirs still count.
-		if m.timesClean == 1 || m.lookBeganIn == era {
+	for m, c := range t.complete { // This pass has run their whole plans. If another's look fails, theirs still count.
+		if !c.TrustsEarlierLook || m.lookBeganIn == era {
 			m.lookedIn = era
 		}
 	}

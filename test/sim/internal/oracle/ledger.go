@@ -48,7 +48,7 @@ type owner struct {
 	// unguarded says that the finalizer was wiped too soon before the deletion, and
 	// stripped that it was during it. Forgotten says that the annotations were lost for good.
 	unguarded, stripped, forgotten bool
-	// leftWhileRetained says that it was released under a retain, which keeps what it shared for good.
+	// leftWhileRetained says that its release was announced under a retain, which keeps what it shared for good.
 	leftWhileRetained bool
 	// editedInDeletion says that its spec has changed since its deletion began.
 	editedInDeletion bool
@@ -171,7 +171,6 @@ func (o *Oracle) noteOrders(w *owner, obj client.Object) {
 func (o *Oracle) noteLife(w *owner, change kube.Change) {
 	if hasOurFinalizer(change.Old) && !hasOurFinalizer(change.New) {
 		w.released = time.Now()
-		w.leftWhileRetained = w.leftWhileRetained || change.Last().GetAnnotations()[PolicyKey] == "retain"
 	}
 	if !w.deleted.IsZero() && change.Old != nil && change.New != nil && change.Old.GetGeneration() != change.New.GetGeneration() {
 		w.editedInDeletion = true
@@ -212,6 +211,7 @@ func (o *Oracle) Event(obj client.Object, reason, message string) {
 	}
 	if reason == "ResourcesAbandoned" && i.owner != nil {
 		i.owner.announced = true
+		i.owner.leftWhileRetained = i.owner.leftWhileRetained || i.owner.retained.overlaps(time.Now().Add(-grace), time.Now())
 	} else if o.stage.Has(trait.NoConditions) || i.owner == nil || o.stage.Has(trait.RebuiltConditions) && kube.Says(i.last) == "" {
 		i.say(reason + ": " + message)
 	}
