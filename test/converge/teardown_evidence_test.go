@@ -63,6 +63,34 @@ func testTeardownLooksAtWhatIsInTheWay(t *testing.T) {
 	f.finishTeardown()
 }
 
+func TestALastMemberLooksAgainAfterTheSharedSteps(t *testing.T) {
+	for name, answer := range map[string]error{"have waited": testcloud.ErrInUse, "have failed": errDenied} {
+		t.Run(name, func(t *testing.T) {
+			f := newFamily(t)
+			f.config.Plan = func(_ context.Context, member *widget) ([]finalize.Step, error) {
+				ids := []string{f.recordOf(member), f.endpointOf(member)}
+				return []finalize.Step{finalize.EachObserved("list", ids, f.cloud.Delete, f.cloud.Observe)}, nil
+			}
+			f.provision("parent", 1)
+			member := f.members[0]
+			f.onDelete(f.zoneOf(f.parent), func() error { return answer })
+			f.start()
+			f.Remove(member)
+			f.awaitCache()
+			pass := func() (isReleased bool) {
+				f.clock.Sleep(10 * time.Second)
+				return f.reconcileMember(testenv.Live(f.Kube, member)).Released()
+			}
+			testenv.Equal(t, "released while the zone stays", false, pass() || pass() || pass())
+
+			f.cloud.Add(f.recordOf(member))
+			f.cloud.Intercept(nil)
+			testenv.Equal(t, "released", true, pass() || pass() || pass())
+			testenv.Equal(t, "the cloud", nil, f.cloud.Inventory())
+		})
+	}
+}
+
 func testAwaitingInATeardown(t *testing.T) {
 	const theirs = "example.com/theirs"
 	f := newFamily(t)

@@ -271,6 +271,22 @@ func (l *leaver) cleanUpUnused(ctx context.Context) blocker.List {
 	}
 	return l.group.withFamilyMemory(ctx, holder, func(remembered *familyMemory) blocker.List {
 		l.remembered = remembered
-		return l.cleanUpShared(ctx)
+		era := l.roster.era
+		blockers := l.cleanUpShared(ctx)
+		if l.roster.era == era {
+			return blockers
+		}
+		return l.lookAtSelfAgain(blockers)
 	})
+}
+
+// lookAtSelfAgain voids the member's last look, since the shared steps have met a resource or a wait. A look in this pass still counts.
+func (l *leaver) lookAtSelfAgain(shared blocker.List) blocker.List {
+	for m, c := range l.complete {
+		m.memory.VoidLastLook()
+		if shared == nil && c.TrustsEarlierLook {
+			return blocker.Again("the last look is from before the shared steps")
+		}
+	}
+	return shared
 }
