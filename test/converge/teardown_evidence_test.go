@@ -91,6 +91,39 @@ func TestALastMemberLooksAgainAfterTheSharedSteps(t *testing.T) {
 	}
 }
 
+func TestAKeyIsLookedAtAgainAfterTheParentsStepsHaveWaited(t *testing.T) {
+	for name, isTeardown := range map[string]bool{"in a teardown": true, "by the last member": false} {
+		t.Run(name, func(t *testing.T) {
+			f := newFamily(t)
+			f.siblingsConfig.SharedKeys = func(*widget) []string { return []string{"domain"} }
+			f.siblingsConfig.SharedByKey = func(_ context.Context, _ *parent, _ *widget, key string) ([]finalize.Step, error) {
+				return []finalize.Step{finalize.EachObserved("list", []string{key}, f.cloud.Delete, f.cloud.Observe)}, nil
+			}
+			f.provision("parent", 1)
+			f.onDelete(f.zoneOf(f.parent), func() error { return testcloud.ErrInUse })
+			f.start()
+			leave := f.teardown
+			if isTeardown {
+				f.Remove(f.parent)
+			} else {
+				f.Remove(f.members[0])
+				leave = func() finalize.Outcome { return f.reconcileMember(testenv.Live(f.Kube, f.members[0])) }
+			}
+			f.awaitCache()
+			pass := func() (isReleased bool) {
+				f.clock.Sleep(10 * time.Second)
+				return leave().Released()
+			}
+			testenv.Equal(t, "released while the zone stays", false, pass() || pass() || pass())
+
+			f.cloud.Add("domain")
+			f.cloud.Intercept(nil)
+			testenv.Equal(t, "released", true, pass() || pass() || pass())
+			testenv.Equal(t, "the cloud", nil, f.cloud.Inventory())
+		})
+	}
+}
+
 func testAwaitingInATeardown(t *testing.T) {
 	const theirs = "example.com/theirs"
 	f := newFamily(t)

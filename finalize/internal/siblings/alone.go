@@ -276,6 +276,7 @@ func (l *leaver) cleanUpUnused(ctx context.Context) blocker.List {
 		if l.roster.era == era {
 			return blockers
 		}
+		remembered.voidLastLooks()
 		return l.lookAtSelfAgain(blockers)
 	})
 }

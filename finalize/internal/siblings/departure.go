@@ -66,6 +66,14 @@ type familyMemory struct {
 	roster *roster
 }
 
+// voidLastLooks makes the release wait for another look at each ID of the shared plans.
+func (f *familyMemory) voidLastLooks() {
+	f.shared.VoidLastLook()
+	for _, keyed := range f.keyed {
+		keyed.VoidLastLook()
+	}
+}
+
 // withFamilyMemory keeps the memory only if the work is still blocked.
 func (g *Group) withFamilyMemory(ctx context.Context, holder client.Object, work func(*familyMemory) blocker.List) blocker.List {
 	remembered := g.memory.Take(clock.Now(ctx), holder.GetUID())

@@ -72,6 +72,7 @@ func (g *Group) tearDown(ctx context.Context, view client.Object) blocker.List {
 			}
 			t := &teardown{departure: newDeparture(g, remembered.roster, nil), parentMemory: parentMemory}
 			t.remembered = remembered
+			defer t.voidSharedLooksIfEraEnds(t.roster.era)
 			if blockers := t.loadParent(ctx, view); blockers != nil {
 				return blockers
 			}
@@ -79,6 +80,12 @@ func (g *Group) tearDown(ctx context.Context, view client.Object) blocker.List {
 			return t.parent.live.SaveBlockedCondition(ctx, blockers)
 		})
 	})
+}
+
+func (t *teardown) voidSharedLooksIfEraEnds(era int) {
+	if t.roster.era != era {
+		t.remembered.voidLastLooks()
+	}
 }
 
 // waitForAMember says so only once the cleanup has begun, since that is what a later process takes the condition for.
