@@ -62,6 +62,8 @@ func TestRareLifecycles(t *testing.T) {
 		"a member is replaced just after its release under a retain":      {9123865, "siblings,label-link,slow-deletes,restart,replace,retain,delete-parent"},
 		"a member's last look ends in the pass of the shared steps":       {10072420, "siblings,cluster,declared-steps,many-volumes,attachment,comes-back,hangs,delete-cluster"},
 		"a resource comes back while a last member's shared steps wait":   {281, "siblings,declared-steps,slow-deletes,comes-back"},
+		"a wiped parent is retained just before it goes":                  {11086976, "siblings,cluster,generation-filter,replace,retain,missing-secret,delete-namespace"},
+		"a retained orphan hands over to one that is leaving":             {11035418, "siblings,orphan-plan,cluster,workers,several-objects,retain,forced-removal,delete-cluster"},
 		"a copy is held after the last member has left":                   {1004719, "siblings,hold,copy,missing-secret"},
 		"a member of another account is given up on":                      {1011131, "siblings,creates-by-hand,account,several-objects,other-account,delete-parent"},
 	} {

@@ -58,7 +58,7 @@ type Engine struct {
 	AddParent func(context.Context, *CleanupSpec) blocker.List
 	// HasMembers reports, of a parent, whether the cache shows a member with its finalizer.
 	HasMembers func(context.Context, client.Object) bool
-	// AlsoOnForcedRemoval is given the last version that had the finalizer.
+	// AlsoOnForcedRemoval is given the last version that had the finalizer, and any later one with which the object went.
 	AlsoOnForcedRemoval func(context.Context, client.Object)
 	// AlsoForget frees what is remembered of an object's cleanup outside the engine.
 	AlsoForget func(types.UID)

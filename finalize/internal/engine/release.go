@@ -75,13 +75,22 @@ func (s *Subject) Release(ctx context.Context, abandoned []plan.AbandonedStep) (
 // isCovered reports whether the subject's cleanup also covers a newer version of it.
 func (s *Subject) isCovered(newer client.Object) bool {
 	input := s.Engine.Spec.Input
-	if !s.Engine.Pauses.IsActive(newer) {
+	if !s.Engine.Pauses.IsActive(newer) || s.hasNewBequest(newer) {
 		return false
 	}
 	if s.OwnWrites != nil {
 		return input.Covers(*s.OwnWrites, newer)
 	}
 	return input.Same(s.Obj, newer)
+}
+
+// hasNewBequest reports whether a retained sibling has told a member what must stay, which the member has to pass on before it goes.
+func (s *Subject) hasNewBequest(newer client.Object) bool {
+	if s.Engine.Parents == nil {
+		return false
+	}
+	record, _ := s.Engine.Records.ReadMetadata(newer)
+	return !hasAll(s.Record.Own.SharedRetained, record.Own.SharedRetained)
 }
 
 // noteReleased takes what is stored after the release, which is nil if the object is gone.

@@ -182,6 +182,9 @@ func (w rewriteWatch) noteRemoved(ctx context.Context, last client.Object) {
 	}
 	if guarded != nil && !loss.byUs && e.Accepts(last) && e.Pauses.Annotated(last) != pause.Moving && !w.hasOnlyLeftTheCache(ctx, last) {
 		w.reportForcedRemoval(ctx, guarded)
+		if e.AlsoOnForcedRemoval != nil && last != guarded {
+			e.AlsoOnForcedRemoval(ctx, last)
+		}
 	}
 	e.Reporter.Removed(last, e.Settings.Timeout)
 	e.forget(last.GetUID())

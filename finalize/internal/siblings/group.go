@@ -70,7 +70,7 @@ func New(members *engine.Engine, parentSpec engine.Spec, rule link.Rule, authore
 	members.Parents, members.AddParent = parents, g.addParent
 	members.RelatedKinds = append(members.RelatedKinds, parentSpec.Kind.GVK)
 	parents.RelatedKinds = append(parents.RelatedKinds, members.Spec.Kind.GVK)
-	parents.HasMembers, parents.AlsoOnForcedRemoval = g.hasCachedMembers, g.noteRetain
+	parents.HasMembers, parents.AlsoOnForcedRemoval = g.hasCachedMembers, g.noteIfRetained
 	members.AlsoForget = g.memory.Forget
 	parents.AlsoForget = func(uid types.UID) {
 		g.memory.Forget(uid)

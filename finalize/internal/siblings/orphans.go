@@ -59,19 +59,25 @@ func mayBeRestored(parent loadedParent, member client.Object) bool {
 
 // noteRetain remembers a parent's retain, for the members that the garbage collector deletes if someone strips its finalizer.
 func (g *Group) noteRetain(ctx context.Context, parent client.Object) {
-	name := types.UID(client.ObjectKeyFromObject(parent).String())
-	switch {
-	case !g.Parents.IsOrWasRetained(ctx, parent):
-		g.retainedParents.Forget(name)
-	case g.Parents.HasFinalizer(parent):
-		g.retainedParents.Put(clock.Now(ctx), name, &struct{}{})
+	if !g.Parents.IsOrWasRetained(ctx, parent) {
+		g.retainedParents.Forget(byName(client.ObjectKeyFromObject(parent)))
+	}
+	g.noteIfRetained(ctx, parent)
+}
+
+// noteIfRetained is noteRetain for a version that may not be the last.
+func (g *Group) noteIfRetained(ctx context.Context, parent client.Object) {
+	if g.Parents.IsOrWasRetained(ctx, parent) {
+		g.retainedParents.Put(clock.Now(ctx), byName(client.ObjectKeyFromObject(parent)), &struct{}{})
 	}
 }
 
 func (g *Group) wasRetained(ctx context.Context, parent client.ObjectKey) bool {
-	_, found := g.retainedParents.Renew(clock.Now(ctx), types.UID(parent.String()))
+	_, found := g.retainedParents.Renew(clock.Now(ctx), byName(parent))
 	return found
 }
+
+func byName(parent client.ObjectKey) types.UID { return types.UID(parent.String()) }
 
 // recordDoubts puts into the member's record the causes of a hold that a restart, or the end of the new parent, would hide.
 func (l *leaver) recordDoubts(ctx context.Context) blocker.List {
