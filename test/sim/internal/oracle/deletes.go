@@ -25,7 +25,7 @@ func (o *Oracle) Deleted(call cloud.Call, r *cloud.Resource) {
 	// What is shared is there for those users that still have resources of their own.
 	users := slices.DeleteFunc(slices.Clone(o.users[r]), func(user *owner) bool { return !o.uses(user, r) })
 	for _, keeper := range slices.Concat(w.andParent(), users) {
-		if keeper.retained.isOpenSince(ordered) && !o.wentUnseen(keeper) {
+		if keeper.retained.isOpenSince(ordered) && !o.wentUnseen(keeper) && !hasLostItsRetain(keeper) {
 			o.report(DeletedRetained, "%s deletes %s, although %s is retained", caller, r, keeper)
 		}
 	}
@@ -49,6 +49,11 @@ func (o *Oracle) wentUnseen(w *owner) bool {
 	wasDown := o.downtimes.overlaps(w.released.Add(-time.Second), w.released.Add(time.Second))
 	wasUnwatched := o.stage.Has(trait.NoWatch) && o.stage.Has(trait.TeardownFirst) && !w.retained.isOpenSince(w.released.Add(-attention))
 	return w.members != nil && (w.stripped || !w.forced.IsZero()) && (wasDown || wasUnwatched)
+}
+
+// hasLostItsRetain reports whether a replace has wiped the order, and every note of it was lost too.
+func hasLostItsRetain(w *owner) bool {
+	return w.forgotten && w.current.last.GetAnnotations()[PolicyKey] == ""
 }
 
 // pausersOf returns the objects beside caller whose pause must stop it.

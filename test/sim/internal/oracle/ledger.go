@@ -60,6 +60,12 @@ func (w *owner) String() string { return w.name }
 
 func (w *owner) isMeant() bool { return w.meant || w.parent != nil && w.parent.meant }
 
+// keepsItsResources is also true of an orphan that is abandoned, which runs no step.
+func (w *owner) keepsItsResources() bool {
+	stood := func(h history) bool { return h.overlaps(time.Now().Add(-grace), time.Now()) }
+	return stood(w.retained) || stood(w.abandonedAll) && stood(w.unlinked)
+}
+
 // andParent returns those whose orders count for w.
 func (w *owner) andParent() []*owner {
 	if w.parent == nil {
@@ -211,7 +217,7 @@ func (o *Oracle) Event(obj client.Object, reason, message string) {
 	}
 	if reason == "ResourcesAbandoned" && i.owner != nil {
 		i.owner.announced = true
-		i.owner.leftWhileRetained = i.owner.leftWhileRetained || i.owner.retained.overlaps(time.Now().Add(-grace), time.Now())
+		i.owner.leftWhileRetained = i.owner.leftWhileRetained || i.owner.keepsItsResources()
 	} else if o.stage.Has(trait.NoConditions) || i.owner == nil || o.stage.Has(trait.RebuiltConditions) && kube.Says(i.last) == "" {
 		i.say(reason + ": " + message)
 	}

@@ -76,17 +76,37 @@ func (r *reconciler) loop(ctx context.Context, m *kube.Machine) (done bool, _ er
 	if err != nil {
 		return false, err
 	}
+	remove := deleteAndObserve
+	if r.stage.Has(trait.NoObserve) && !r.stage.Has(trait.Immediate) && !r.stage.Has(trait.ExistingMethod) {
+		remove = deleteUntilGone
+	}
 	for _, removal := range slices.Concat([]removal{all.server}, all.volumes, []removal{all.vpc}) {
-		presence, err := removal.observe(ctx)
-		if err == nil && presence == finalize.Present {
-			err = removal.delete(ctx, asked)
-			if err == nil || isGone(err) {
-				presence, err = removal.observe(ctx)
-			}
-		}
-		if err != nil || presence != finalize.Absent {
+		if done, err := remove(ctx, removal, asked); !done {
 			return false, err
 		}
 	}
 	return true, nil
+}
+
+func deleteAndObserve(ctx context.Context, removal removal, asked time.Time) (done bool, _ error) {
+	presence, err := removal.observe(ctx)
+	if err == nil && presence == finalize.Present {
+		err = removal.delete(ctx, asked)
+		if err == nil || isGone(err) {
+			presence, err = removal.observe(ctx)
+		}
+	}
+	return err == nil && presence == finalize.Absent, err
+}
+
+// deleteUntilGone is all that a loop can do with steps that have no Observe.
+func deleteUntilGone(ctx context.Context, removal removal, asked time.Time) (done bool, _ error) {
+	err := removal.delete(ctx, asked)
+	if err == nil {
+		err = removal.delete(ctx, asked)
+	}
+	if isGone(err) {
+		return true, nil
+	}
+	return false, err
 }
