@@ -40,8 +40,8 @@ type owner struct {
 
 	// deleted is when its deletion began, and released when its finalizer last came off.
 	deleted, released, gone time.Time
-	// planned is when its latest cleanup began.
-	planned time.Time
+	// planned is when its latest cleanup began, and lastCalled when that last called the cloud.
+	planned, lastCalled time.Time
 	// wiped is set while a replace has taken the finalizer off, and recordWiped likewise for annotations.
 	wiped       time.Time
 	recordWiped bool

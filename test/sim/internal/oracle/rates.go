@@ -31,7 +31,8 @@ func (r *rates) add(what string) int {
 // Called implements cloud.Witness. How often a provider provisions is its own affair.
 func (o *Oracle) Called(caller *cloud.Caller, call string) {
 	if caller.CleansUp {
-		o.instances[caller.Object].owner.planned = caller.Connected
+		w := o.instances[caller.Object].owner
+		w.planned, w.lastCalled = caller.Connected, time.Now()
 	}
 	if caller.CleansUp && o.rates.add(string(caller.Object)+call) > sameCallsPerMinute {
 		o.report(HotLoop, "%s makes one call too often: %s", o.instances[caller.Object], text(call))
