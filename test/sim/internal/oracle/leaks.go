@@ -18,6 +18,7 @@ const (
 	WipedFinalizer  Limit = "deleted before a wiped finalizer could be put back"
 	WipedInDeletion Limit = "a replace took the finalizer off during the deletion"
 	LostToken       Limit = "a replace wiped the token, and no copy was left"
+	LostEntry       Limit = "a replace wiped an entry that the spec had dropped, and no copy was left"
 	CannotBeFound   Limit = "not declared, and not to be found from the object"
 	CameBackLate    Limit = "made again by someone else after the last look"
 	AccountReturned Limit = "the credentials left the account and returned within the last pass"
@@ -131,6 +132,8 @@ func (o *Oracle) limitThatExcuses(r *cloud.Resource, concerned []*owner) Limit {
 		return AccountReturned
 	case r.Tag != r.Group && w.forgotten:
 		return LostToken
+	case o.unrecorded[r] && !isWanted(w, r):
+		return LostEntry
 	case r.Tag == r.Group && !o.canBeFound(r, concerned):
 		return CannotBeFound
 	}
@@ -174,7 +177,7 @@ func (o *Oracle) noteMissable(call cloud.Call, met *cloud.Resource) {
 		w, since := o.ownerOf(r), call.Connected.Sub(r.CameBack)
 		inTeardown := w.parent != nil && !w.parent.deleted.IsZero() && slices.Contains(metOwner.andParent(), w.parent)
 		isSameRun := !w.planned.After(r.CameBack) && call.Connected.Sub(w.lastCalled) < teardownSpread // A slow plan has only just ended.
-		isReplanned := w.planned.After(r.CameBack) && !o.stage.Has(trait.SharedKeys) // A key's plan passes for its member's own.
+		isReplanned := w.planned.After(r.CameBack) && !o.stage.Has(trait.SharedKeys)                   // A key's plan passes for its member's own.
 		leavesAlone := metOwner == w.parent && len(metOwner.members) == 1 && metOwner.deleted.IsZero() && isReplanned
 		if r == met && w.gone.IsZero() || w.current.isGuarded() && (metOwner == w && since > 0 || inTeardown && since > teardownSpread && !isSameRun || leavesAlone) {
 			o.missed[r] = true

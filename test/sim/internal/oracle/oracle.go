@@ -67,7 +67,9 @@ type Oracle struct {
 	users map[*cloud.Resource][]*owner
 	// missed has the resources that came back in time for a cleanup to see them.
 	missed map[*cloud.Resource]bool
-	rates  rates
+	// unrecorded has those that the status did not name yet, when a replace and a restart took the record.
+	unrecorded map[*cloud.Resource]bool
+	rates      rates
 	// reports has, for each scanner, the IDs that it has reported.
 	reports map[trait.Trait]map[string]bool
 
@@ -85,7 +87,8 @@ func New(s *stage.Stage, deadline time.Duration) *Oracle {
 	return &Oracle{
 		stage: s, deadline: deadline,
 		owners: map[string]*owner{}, instances: map[types.UID]*instance{},
-		users: map[*cloud.Resource][]*owner{}, missed: map[*cloud.Resource]bool{}, reports: map[trait.Trait]map[string]bool{},
+		users: map[*cloud.Resource][]*owner{}, missed: map[*cloud.Resource]bool{}, unrecorded: map[*cloud.Resource]bool{},
+		reports: map[trait.Trait]map[string]bool{},
 	}
 }
 

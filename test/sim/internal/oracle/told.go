@@ -2,6 +2,7 @@ package oracle
 
 import (
 	"slices"
+	"strings"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -62,6 +63,9 @@ func (o *Oracle) Down(sameServer bool) (up func()) {
 	forgetWiped := func() {
 		for _, w := range o.owners {
 			w.forgotten = w.forgotten || w.recordWiped && !statusHasCopy
+			if w.recordWiped {
+				o.noteWhatTheBackupLacks(w)
+			}
 		}
 	}
 	forgetWiped()
@@ -72,6 +76,15 @@ func (o *Oracle) Down(sameServer bool) (up func()) {
 		forgetWiped()
 		o.downtimes[n].until = time.Now()
 		ended()
+	}
+}
+
+func (o *Oracle) noteWhatTheBackupLacks(w *owner) {
+	backup := meta.FindStatusCondition(kube.Content(w.current.last).Status.Conditions, "RecordsCopied")
+	for _, r := range o.cloud.Resources {
+		if o.ownerOf(r) == w && (backup == nil || !strings.Contains(backup.Message, `"`+r.Name+`"`)) {
+			o.unrecorded[r] = true
+		}
 	}
 }
 
