@@ -64,6 +64,8 @@ func TestRareLifecycles(t *testing.T) {
 		"a resource comes back while a last member's shared steps wait":   {281, "siblings,declared-steps,slow-deletes,comes-back"},
 		"a wiped parent is retained just before it goes":                  {11086976, "siblings,cluster,generation-filter,replace,retain,missing-secret,delete-namespace"},
 		"a retained orphan hands over to one that is leaving":             {11035418, "siblings,orphan-plan,cluster,workers,several-objects,retain,forced-removal,delete-cluster"},
+		"a retained member's link is mistyped, and its parent is gone":    {13032800, "siblings,label-link,orphan-plan,several-objects,mistyped-parent,retain,forced-removal,delete-parent"},
+		"a released member is replaced beside a retained one":             {13013423, "siblings,orphan-plan,declared-steps,several-objects,replace,retain,delete-parent"},
 		"a copy is held after the last member has left":                   {1004719, "siblings,hold,copy,missing-secret"},
 		"a member of another account is given up on":                      {1011131, "siblings,creates-by-hand,account,several-objects,other-account,delete-parent"},
 	} {

@@ -38,6 +38,8 @@ type Group struct {
 	keptLists *memory.Table[memberList]
 	// retainedParents is by namespace and name, since a member's link may have no UID.
 	retainedParents *memory.Table[struct{}]
+	// retainedShared likewise has the keys that must stay, for a member that no sibling could tell before the parent went.
+	retainedShared *memory.Table[[]string]
 }
 
 // Spec is what the author has given. Any function may be nil, as may the parent that it gets.
@@ -66,6 +68,7 @@ func New(members *engine.Engine, parentSpec engine.Spec, rule link.Rule, authore
 		memory:          memory.NewTable[familyMemory](engine.ForgetAfter),
 		keptLists:       memory.NewTable[memberList](listLasts),
 		retainedParents: memory.NewTable[struct{}](retainLasts),
+		retainedShared:  memory.NewTable[[]string](retainLasts),
 	}
 	members.Parents, members.AddParent = parents, g.addParent
 	members.RelatedKinds = append(members.RelatedKinds, parentSpec.Kind.GVK)

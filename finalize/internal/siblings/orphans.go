@@ -87,10 +87,14 @@ func (l *leaver) recordDoubts(ctx context.Context) blocker.List {
 	}
 	parentRetained := known.ParentRetained || l.group.wasRetained(ctx, l.parent.ref.Key)
 	staleOwner := known.StaleOwner || object.Deleting(member.Obj) && mayBeRestored(l.parent, member.Obj)
-	if parentRetained == known.ParentRetained && staleOwner == known.StaleOwner {
+	sharedRetained := l.group.withRetainedKeys(ctx, l.parent.ref, known.SharedRetained)
+	if parentRetained == known.ParentRetained && staleOwner == known.StaleOwner && len(sharedRetained) <= len(known.SharedRetained) {
 		return nil
 	}
-	_, blockers := member.EditRecord(ctx, func(own *annotation.Part) { own.ParentRetained, own.StaleOwner = parentRetained, staleOwner })
+	_, blockers := member.EditRecord(ctx, func(own *annotation.Part) {
+		own.ParentRetained, own.StaleOwner = parentRetained, staleOwner
+		own.SharedRetained = l.group.withRetainedKeys(ctx, l.parent.ref, own.SharedRetained)
+	})
 	if blockers != nil {
 		return blockers
 	}
