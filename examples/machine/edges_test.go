@@ -29,8 +29,9 @@ func (a ahead) Now() time.Time    { return time.Now().Add(time.Duration(a)) }
 func (ahead) Sleep(time.Duration) {}
 
 // passes runs a few passes at a time from now, whatever they return.
-func (w *world) passes(fromNow time.Duration) {
-	r := w.direct()
+func (w *world) passes(fromNow time.Duration) { w.passesOf(w.direct(), fromNow) }
+
+func (w *world) passesOf(r reconcile.Reconciler, fromNow time.Duration) {
 	for range 3 {
 		_, _ = r.Reconcile(clock.With(w.T.Context(), ahead(fromNow)), reconcile.Request{NamespacedName: client.ObjectKeyFromObject(w.m)})
 	}
@@ -93,12 +94,14 @@ func TestCreateWindow(t *testing.T) {
 		"never-created-deletes": func(t *testing.T, w *world) {
 			w.window = time.Hour
 			w.cloud.Fail(memcloud.Call{Op: memcloud.Create}, http.StatusForbidden)
-			w.Manage(w.reconciler().SetupWithManager)
+			r := w.direct()
+			w.passesOf(r, 0)
 			w.awaitPart("Synced", "Denied")
-			w.awaitPasses()
+			w.passesOf(r, time.Minute)
 			testenv.Equal(t, "creates", 1, w.cloud.Count(memcloud.Create, "server"))
 			w.cloud.Fail(memcloud.Call{}, http.StatusForbidden)
 			w.Remove(w.m)
+			w.passesOf(r, time.Minute)
 			w.finishes()
 		},
 		"not-found-just-after-create": func(_ *testing.T, w *world) {
