@@ -77,15 +77,12 @@ func TestALastMemberLooksAgainAfterTheSharedSteps(t *testing.T) {
 			f.start()
 			f.Remove(member)
 			f.awaitCache()
-			pass := func() (isReleased bool) {
-				f.clock.Sleep(10 * time.Second)
-				return f.reconcileMember(testenv.Live(f.Kube, member)).Released()
-			}
-			testenv.Equal(t, "released while the zone stays", false, pass() || pass() || pass())
+			leave := func() finalize.Outcome { return f.reconcileMember(testenv.Live(f.Kube, member)) }
+			testenv.Equal(t, "released while the zone stays", false, f.releasesInThreePolls(leave))
 
 			f.cloud.Add(f.recordOf(member))
 			f.cloud.Intercept(nil)
-			testenv.Equal(t, "released", true, pass() || pass() || pass())
+			testenv.Equal(t, "released", true, f.releasesInThreePolls(leave))
 			testenv.Equal(t, "the cloud", nil, f.cloud.Inventory())
 		})
 	}
@@ -110,18 +107,24 @@ func TestAKeyIsLookedAtAgainAfterTheParentsStepsHaveWaited(t *testing.T) {
 				leave = func() finalize.Outcome { return f.reconcileMember(testenv.Live(f.Kube, f.members[0])) }
 			}
 			f.awaitCache()
-			pass := func() (isReleased bool) {
-				f.clock.Sleep(10 * time.Second)
-				return leave().Released()
-			}
-			testenv.Equal(t, "released while the zone stays", false, pass() || pass() || pass())
+			testenv.Equal(t, "released while the zone stays", false, f.releasesInThreePolls(leave))
 
 			f.cloud.Add("domain")
 			f.cloud.Intercept(nil)
-			testenv.Equal(t, "released", true, pass() || pass() || pass())
+			testenv.Equal(t, "released", true, f.releasesInThreePolls(leave))
 			testenv.Equal(t, "the cloud", nil, f.cloud.Inventory())
 		})
 	}
+}
+
+func (f *family) releasesInThreePolls(pass func() finalize.Outcome) bool {
+	for range 3 {
+		f.clock.Sleep(10 * time.Second)
+		if pass().Released() {
+			return true
+		}
+	}
+	return false
 }
 
 func testAwaitingInATeardown(t *testing.T) {
