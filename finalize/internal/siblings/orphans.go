@@ -59,10 +59,12 @@ func mayBeRestored(parent loadedParent, member client.Object) bool {
 
 // noteRetain remembers a parent's retain, for the members that the garbage collector deletes if someone strips its finalizer.
 func (g *Group) noteRetain(ctx context.Context, parent client.Object) {
-	if !g.Parents.IsOrWasRetained(ctx, parent) {
-		g.retainedParents.Forget(byName(client.ObjectKeyFromObject(parent)))
+	name := byName(client.ObjectKeyFromObject(parent))
+	if g.Parents.IsOrWasRetained(ctx, parent) {
+		g.retainedParents.Put(clock.Now(ctx), name, &struct{}{})
+	} else {
+		g.retainedParents.Forget(name)
 	}
-	g.noteIfRetained(ctx, parent)
 }
 
 // noteIfRetained is noteRetain for a version that may not be the last.
