@@ -81,6 +81,10 @@ func (r Resource[T, R]) isWhole() bool {
 //   - of class AlreadyExists, if Find shows only what is not the object's own;
 //   - the terminal state InstanceNotFound, if Want gives an ID and that resource is gone.
 //
+// To spare the quota, it repeats some errors without a call for a quarter of [Config.CreateWindow], unless
+// the spec changes: a failed create, a denied or invalid request, and a resource that is another's.
+// After a throttled create, it makes no call until the window is over.
+//
 // In memory it sets [ConditionRecordsCopied] on obj, if there are conditions, and
 // changes the rest only with [Config.SaveByUpdate].
 func (d *Declared[T, R]) Ensure(ctx context.Context, obj T) ([]R, error) {

@@ -25,7 +25,7 @@ type Quotas struct {
 	nextExpiry time.Time
 }
 
-// Caller is one user of a quota. It stands in line from a refusal to the next other answer.
+// Caller is one user of a quota. It stands in line from a refusal until it is served.
 type Caller struct {
 	quotas      *Quotas
 	quota, name string

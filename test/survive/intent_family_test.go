@@ -24,6 +24,12 @@ func (f *family) linkByLabel() {
 	f.start()
 }
 
+// planForOrphans links by label, and lets a last member delete the zone without its parent.
+func (f *family) planForOrphans() {
+	f.config.SharedByOrphan = func(ctx context.Context, _ *widget) ([]finalize.Step, error) { return f.config.Shared(ctx, nil) }
+	f.linkByLabel()
+}
+
 func (f *family) relabel(member *widget, parentName string) {
 	f.Merge(member, fmt.Sprintf(`{"metadata":{"labels":{%q:%q}}}`, parentLabel, parentName))
 }
@@ -98,6 +104,38 @@ func TestAMemberWithoutItsParent(t *testing.T) {
 			f.relabel(member, "typo")
 			f.leaves(member)
 			f.cloudHas()
+		},
+		"destroyed with a mistyped label, it leaves what its siblings use": func(t *testing.T, f *family) {
+			f.planForOrphans()
+			a, b := f.provisioned("a"), f.provisioned("b")
+			f.relabel(a, "typo")
+			f.Annotate(a, policy, "destroy")
+			mustRelease(t, f.reconcile(a))
+			f.cloudHas("b", "zone")
+			f.leaves(b)
+			f.cloudHas()
+		},
+		"destroyed with a mistyped label and no parent, it leaves what its siblings use": func(t *testing.T, f *family) {
+			f.planForOrphans()
+			a, b := f.provisioned("a"), f.provisioned("b")
+			f.removeParentByForce()
+			f.relabel(a, "typo")
+			f.Annotate(a, policy, "destroy")
+			mustRelease(t, f.reconcile(a))
+			f.cloudHas("b", "zone")
+			f.leaves(b)
+			f.cloudHas()
+		},
+		"retained with a mistyped label and no parent, it tells a sibling for good": func(t *testing.T, f *family) {
+			f.planForOrphans()
+			a, b := f.provisioned("a"), f.provisioned("b")
+			f.removeParentByForce()
+			f.relabel(a, "typo")
+			f.Annotate(a, policy, "retain")
+			mustRelease(t, f.reconcile(a))
+			f.start()
+			f.leaves(b)
+			f.cloudHas("a", "zone")
 		},
 		"shared-without-parent-holds": func(t *testing.T, f *family) {
 			f.linkByLabel()
@@ -300,8 +338,7 @@ func TestWhatMembersShare(t *testing.T) {
 	}
 	for _, order := range []string{"abc", "bac", "bca", "a", "b", "", "a!bc", "!abc"} { // The rest go in a teardown. ! removes the parent.
 		scenarios[fmt.Sprintf("in the order %q, retained-member-keeps-shared", order)] = func(t *testing.T, f *family) {
-			f.config.Label = parentLabel
-			f.config.SharedByOrphan = func(ctx context.Context, _ *widget) ([]finalize.Step, error) { return f.config.Shared(ctx, nil) }
+			f.planForOrphans()
 			f.shareDomains("domain")
 			members := map[rune]*widget{}
 			for _, name := range "abc" {

@@ -11,6 +11,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
+	"github.com/safedelete/safedelete/errclass"
 	"github.com/safedelete/safedelete/finalize"
 	"github.com/safedelete/safedelete/internal/capi"
 	"github.com/safedelete/safedelete/internal/testcloud"
@@ -77,6 +78,49 @@ func TestNoHotLoop(t *testing.T) {
 	})
 }
 
+// A failure between two refusals says nothing of the quota, so it must not start their delays anew.
+func TestRefusalsAndFailuresByTurns(t *testing.T) {
+	t.Parallel()
+	for name, failure := range map[string]error{
+		"an error of no class": errors.New("the save has failed"),
+		"an outage":            testcloud.ErrOutage,
+		"a conflict":           errclass.Mark(errors.New("409"), errclass.Conflict),
+	} {
+		t.Run(name, func(t *testing.T) {
+			w, calls := newWorld(t), 0
+			w.cloud.Intercept(func(context.Context, testcloud.Call) error {
+				if calls++; calls%2 == 0 {
+					return failure
+				}
+				return testcloud.ErrThrottled
+			})
+			w.guardWith(w.config())
+			storeDeleting(w, w.widgets("w", 1)...)
+			w.runFor(10 * time.Minute)
+			atMost(t, "calls", 60, float64(calls))
+		})
+	}
+}
+
+// Each refused member brings the teardown back soon, which is no reason to try a member again that has failed.
+func TestAFailedMemberRestsBesideRefusedOnes(t *testing.T) {
+	t.Parallel()
+	w, plans := newWorld(t), 0
+	w.cloud.Limit(3, 3)
+	w.siblingsWith(finalize.SiblingsConfig[*parent, *widget]{
+		MemberPlan: func(_ context.Context, _ *parent, member *widget) ([]finalize.Step, error) {
+			if member.Name == "failing-0000" {
+				plans++
+				return nil, testcloud.ErrOutage
+			}
+			return []finalize.Step{w.cloud.Step("server", member.Name)}, nil
+		},
+	})
+	w.deleteFamily(append(w.widgets("failing", 1), w.widgets("w", 100)...)...)
+	w.runFor(time.Minute)
+	atMost(t, "plans of the failing member", 15, float64(plans))
+}
+
 func TestALongWait(t *testing.T) {
 	t.Parallel()
 	t.Run("long-wait-slows-down", func(t *testing.T) {
@@ -124,17 +168,26 @@ func (w *world) siblingsWith(cfg finalize.SiblingsConfig[*parent, *widget]) {
 	}
 }
 
+// deleteFamily stores the members under a parent that is being deleted.
+func (w *world) deleteFamily(members ...*widget) *parent {
+	p := &parent{ObjectMeta: w.Meta("p")}
+	p.Finalizers = []string{finalizer}
+	storeDeleting(w, p)
+	for _, member := range members {
+		member.OwnerReferences = w.OwnerRef(p)
+	}
+	store(w, members...)
+	w.queue.alsoWake = func(item) item { return item{"parents", p.Name} }
+	return p
+}
+
 // waitingTeardown has waited an hour for its one member.
 func waitingTeardown(t *testing.T) (*world, *parent, *widget) {
 	w := newWorld(t)
 	w.attach()
 	w.siblingsWith(finalize.SiblingsConfig[*parent, *widget]{})
-	p, member := &parent{ObjectMeta: w.Meta("p")}, w.widgets("w", 1)[0]
-	p.Finalizers = []string{finalizer}
-	storeDeleting(w, p)
-	member.OwnerReferences = w.OwnerRef(p)
-	store(w, member)
-	w.queue.alsoWake = func(item) item { return item{"parents", p.Name} }
+	member := w.widgets("w", 1)[0]
+	p := w.deleteFamily(member)
 	w.runFor(time.Hour)
 	w.useUpBurst(p)
 	return w, p, member

@@ -32,8 +32,9 @@ type CleanupMemory struct {
 	steps  plan.Memory
 	// refusals is how far the plan has got against the cloud's refusals.
 	refusals throttle.History
-	// refusal is set while the cleanup stands in line.
+	// refusal is set while the cleanup waits for its turn, and place from then until the cloud serves it.
 	refusal *refusal
+	place   *throttle.Caller
 	// listedAt is when the Dependents steps last forgot what they wait for.
 	listedAt time.Time
 	// Quota is empty until it is known.

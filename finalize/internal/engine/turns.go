@@ -58,12 +58,12 @@ func (c *Cleanup) takeTurn(ctx context.Context) blocker.List {
 // endTurn takes in how a run has ended. To a refusal it adds the delay of the line.
 func (c *Cleanup) endTurn(ctx context.Context, blockers blocker.List) blocker.List {
 	remembered, obj, now := c.Spec.Memory, c.Spec.Subject.Obj, clock.Now(ctx)
-	last := remembered.refusal
 	remembered.refusal = nil
 	i := slices.IndexFunc(blockers, blocker.Blocker.IsRefusedByCloud)
 	if i < 0 || obj.GetUID() == "" || c.Spec.Plain {
-		if last != nil {
-			last.caller.Served(now)
+		if remembered.place != nil && c.wasServed(blockers) {
+			remembered.place.Served(now)
+			remembered.place = nil
 		}
 		return blockers
 	}
@@ -72,7 +72,13 @@ func (c *Cleanup) endTurn(ctx context.Context, blockers blocker.List) blocker.Li
 	hint, _ := c.Engine.Settings.Policy.Classifier.RetryAfter(blockers[i].Err)
 	blockers[i].StandInLine(caller, caller.Refused(now, hint, c.gotFurther))
 	remembered.refusal = &refusal{caller: caller, at: now, said: blockers.Summary()}
+	remembered.place = &remembered.refusal.caller
 	return blockers
+}
+
+// wasServed is false of a mere failure. If that ended a place in line, refusals and failures by turns would never back off.
+func (c *Cleanup) wasServed(blockers blocker.List) bool {
+	return blockers == nil || blockers.IsGone() || blockers.HasWait() || c.gotFurther
 }
 
 // quota returns what the cloud counts the subject's calls by: its account, or else its namespace.

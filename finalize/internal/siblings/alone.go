@@ -85,19 +85,20 @@ func (l *leaver) findParent(ctx context.Context) blocker.List {
 	if !ref.IsNone() {
 		l.parent, blockers = g.loadParent(ctx, ref)
 	}
-	recorded, _ := g.link.RecordedParents(member.Obj)
-	if isWrongLink := !l.parent.exists() && !l.parent.isReplaced() && !recorded.IsNone() && recorded.Key != ref.Key; blockers == nil && isWrongLink && object.Deleting(member.Obj) {
-		l.parent, blockers = g.loadParent(ctx, recorded)
-	}
-	switch {
-	case blockers != nil:
+	if blockers != nil {
 		return blockers
-	case !object.Deleting(member.Obj) && (ref.IsNone() || l.parent.stays()): // It only seemed an orphan.
-		return blocker.Again("the cache is behind")
-	case ref.IsNone():
-		return nil
 	}
-	member.ParentGone = g.whatBecameOf(ctx, l.parent, member.Obj)
+	linked := l.parent
+	if !object.Deleting(member.Obj) && (ref.IsNone() || linked.stays()) { // It only seemed an orphan.
+		return blocker.Again("the cache is behind")
+	}
+	if blockers := l.correctWrongLink(ctx); blockers != nil || ref.IsNone() {
+		return blockers
+	}
+	if object.Deleting(member.Obj) {
+		linked = l.parent
+	}
+	member.ParentGone = g.whatBecameOf(ctx, linked, member.Obj)
 	if !l.parent.exists() {
 		return nil
 	}
@@ -108,6 +109,20 @@ func (l *leaver) findParent(ctx context.Context) blocker.List {
 		return nil
 	}
 	return blockers.About(g.link.Describe(l.parent.ref))
+}
+
+// correctWrongLink gives a member that is to leave the parent in its record, if its link leads nowhere.
+// It shares resources with that parent's members, and would take itself for the last one under any other name.
+func (l *leaver) correctWrongLink(ctx context.Context) (blockers blocker.List) {
+	g, member := l.group, l.alone.Obj
+	recorded, _ := g.link.RecordedParents(member)
+	if l.parent.exists() || l.parent.isReplaced() || recorded.IsNone() || recorded.Key == l.parent.ref.Key {
+		return nil
+	}
+	if orders, _ := g.Members.OwnGiveUpPolicy(ctx, member); object.Deleting(member) || orders.Destroy || orders.CauseForAll() != "" {
+		l.parent, blockers = g.loadParent(ctx, recorded)
+	}
+	return blockers
 }
 
 // cleanSelf needs no lock: a teardown that starts meanwhile repeats idempotent steps.

@@ -36,10 +36,7 @@ type Group struct {
 	// keptLists has what a list found for other parents than the one that asked.
 	listing   keylock.Mutexes
 	keptLists *memory.Table[memberList]
-	// retainedParents is by namespace and name, since a member's link may have no UID.
-	retainedParents *memory.Table[struct{}]
-	// retainedShared likewise has the keys that must stay, for a member that no sibling could tell before the parent went.
-	retainedShared *memory.Table[[]string]
+	retains   *retains
 }
 
 // Spec is what the author has given. Any function may be nil, as may the parent that it gets.
@@ -61,14 +58,13 @@ func New(members *engine.Engine, parentSpec engine.Spec, rule link.Rule, authore
 	}
 	rule.Finalizer = members.Spec.Finalizer
 	g := &Group{
-		Members:         members,
-		Parents:         parents,
-		link:            link.New(members.Settings.Store, members.Spec.Kind, parentSpec.Kind, rule),
-		Authored:        authored,
-		memory:          memory.NewTable[familyMemory](engine.ForgetAfter),
-		keptLists:       memory.NewTable[memberList](listLasts),
-		retainedParents: memory.NewTable[struct{}](retainLasts),
-		retainedShared:  memory.NewTable[[]string](retainLasts),
+		Members:   members,
+		Parents:   parents,
+		link:      link.New(members.Settings.Store, members.Spec.Kind, parentSpec.Kind, rule),
+		Authored:  authored,
+		memory:    memory.NewTable[familyMemory](engine.ForgetAfter),
+		keptLists: memory.NewTable[memberList](listLasts),
+		retains:   &retains{byParent: memory.NewTable[seenRetains](retainLasts)},
 	}
 	members.Parents, members.AddParent = parents, g.addParent
 	members.RelatedKinds = append(members.RelatedKinds, parentSpec.Kind.GVK)

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
@@ -25,8 +25,6 @@ import (
 const (
 	orphanedCondition = "Orphaned"
 	reasonParentFound = "ParentFound"
-	// retainLasts is longer than the time between two passes of a parent that stays.
-	retainLasts = 24 * time.Hour
 	// restoreLasts is how long after a member a restore may bring its parent.
 	restoreLasts = time.Hour
 )
@@ -40,7 +38,7 @@ func (g *Group) whatBecameOf(ctx context.Context, parent loadedParent, member cl
 		return name + " has another UID than the owner reference, as after a restore; correct the reference if you can"
 	case object.Deleting(member) && !parent.exists() && record.Own.StaleOwner:
 		return name + " had another UID than the owner reference when this object was deleted, as after a restore"
-	case object.Deleting(member) && !parent.exists() && (record.Own.ParentRetained || g.wasRetained(ctx, parent.ref.Key)):
+	case object.Deleting(member) && !parent.exists() && (record.Own.ParentRetained || g.retains.of(ctx, parent.ref.Key).parent):
 		return name + " was to be retained, and has gone before its members were released"
 	case object.Deleting(member):
 		return ""
@@ -57,45 +55,21 @@ func mayBeRestored(parent loadedParent, member client.Object) bool {
 	return parent.isReplaced() && !created.IsZero() && !created.Before(parent.successor.GetCreationTimestamp().Time)
 }
 
-// noteRetain remembers a parent's retain, for the members that the garbage collector deletes if someone strips its finalizer.
-func (g *Group) noteRetain(ctx context.Context, parent client.Object) {
-	name := byName(client.ObjectKeyFromObject(parent))
-	if g.Parents.IsOrWasRetained(ctx, parent) {
-		g.retainedParents.Put(clock.Now(ctx), name, &struct{}{})
-	} else {
-		g.retainedParents.Forget(name)
-	}
-}
-
-// noteIfRetained is noteRetain for a version that may not be the last.
-func (g *Group) noteIfRetained(ctx context.Context, parent client.Object) {
-	if g.Parents.IsOrWasRetained(ctx, parent) {
-		g.retainedParents.Put(clock.Now(ctx), byName(client.ObjectKeyFromObject(parent)), &struct{}{})
-	}
-}
-
-func (g *Group) wasRetained(ctx context.Context, parent client.ObjectKey) bool {
-	_, found := g.retainedParents.Renew(clock.Now(ctx), byName(parent))
-	return found
-}
-
-func byName(parent client.ObjectKey) types.UID { return types.UID(parent.String()) }
-
 // recordDoubts puts into the member's record the causes of a hold that a restart, or the end of the new parent, would hide.
 func (l *leaver) recordDoubts(ctx context.Context) blocker.List {
 	member, known := l.alone, l.alone.Record.Own
 	if l.parent.exists() || member.Unusable != nil {
 		return nil
 	}
-	parentRetained := known.ParentRetained || l.group.wasRetained(ctx, l.parent.ref.Key)
+	seen := l.group.retains.of(ctx, l.parent.ref.Key)
+	parentRetained := known.ParentRetained || seen.parent
 	staleOwner := known.StaleOwner || object.Deleting(member.Obj) && mayBeRestored(l.parent, member.Obj)
-	sharedRetained := l.group.withRetainedKeys(ctx, l.parent.ref, known.SharedRetained)
-	if parentRetained == known.ParentRetained && staleOwner == known.StaleOwner && len(sharedRetained) <= len(known.SharedRetained) {
+	if parentRetained == known.ParentRetained && staleOwner == known.StaleOwner && sets.New(known.SharedRetained...).IsSuperset(seen.keys) {
 		return nil
 	}
 	_, blockers := member.EditRecord(ctx, func(own *annotation.Part) {
 		own.ParentRetained, own.StaleOwner = parentRetained, staleOwner
-		own.SharedRetained = l.group.withRetainedKeys(ctx, l.parent.ref, own.SharedRetained)
+		own.SharedRetained = sets.List(seen.keys.Union(sets.New(own.SharedRetained...)))
 	})
 	if blockers != nil {
 		return blockers
@@ -117,7 +91,7 @@ func (l *leaver) awaitRestoredParent(ctx context.Context) blocker.List {
 
 // checkParentWasNotRetained is a look before each Delete of a member, whose pass may have begun before the watch showed the parent's end.
 func (d *departure) checkParentWasNotRetained(ctx context.Context) blocker.List {
-	if d.alone != nil && !d.parent.exists() && d.alone.ParentGone == "" && d.group.wasRetained(ctx, d.parent.ref.Key) {
+	if d.alone != nil && !d.parent.exists() && d.alone.ParentGone == "" && d.group.retains.of(ctx, d.parent.ref.Key).parent {
 		return blocker.Again("the parent was to be retained")
 	}
 	return nil

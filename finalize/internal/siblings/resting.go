@@ -42,7 +42,7 @@ func (m *rosterEntry) noteBlocked(now time.Time, blockers blocker.List) {
 	}
 }
 
-// keepDelays makes the members rest whose steps have a longer delay than the teardown.
+// keepDelays makes the members rest whose cleanups have a longer delay than the teardown.
 func (d *departure) keepDelays(ctx context.Context, results map[*rosterEntry]blocker.List, all blocker.List) {
 	if all == nil || d.alone != nil {
 		return
@@ -50,8 +50,7 @@ func (d *departure) keepDelays(ctx context.Context, results map[*rosterEntry]blo
 	policy, now := d.group.Members.Settings.Policy, clock.Now(ctx)
 	nextPass := all.Requeue(policy).Due
 	for m, blockers := range results {
-		mayEndSooner := slices.ContainsFunc(blockers, func(b blocker.Blocker) bool { return b.Step == "" || b.IsOver != nil || b.InLine != nil })
-		if blockers == nil || m.rest == nil || mayEndSooner || m.rest.until.After(now) {
+		if blockers == nil || m.rest == nil || slices.ContainsFunc(blockers, mayEndSooner) || m.rest.until.After(now) {
 			continue
 		}
 		// Members that are due at about the same time share a pass.
@@ -59,6 +58,12 @@ func (d *departure) keepDelays(ctx context.Context, results map[*rosterEntry]blo
 			m.rest.until = now.Add(due)
 		}
 	}
+}
+
+// mayEndSooner is true of a wait for a turn or for Kubernetes objects, and of a hold that comes before the author's code.
+func mayEndSooner(b blocker.Blocker) bool {
+	isTheAuthors := b.Step != "" || slices.Contains([]string{blocker.ReasonPlanFailed, blocker.ReasonStepFailed, blocker.ReasonWaiting}, b.Reason)
+	return !isTheAuthors || b.IsOver != nil || b.InLine != nil
 }
 
 // byTurn puts those first that have stood in line the longest, or else the same few would take every turn.

@@ -35,7 +35,7 @@ func (g *Group) parentPass(ctx context.Context, parent client.Object) engine.Out
 	g.noteRetain(ctx, parent)
 	switch {
 	case !object.Deleting(parent):
-		g.retainedShared.Forget(byName(client.ObjectKeyFromObject(parent))) // It has its own note, or is a new parent of that name.
+		g.retains.edit(ctx, client.ObjectKeyFromObject(parent), func(seen *seenRetains) { seen.keys = nil }) // It has its own note, or is a new parent of that name.
 		return parents.End(ctx, engine.Result{Goal: engine.LetCallerProceed, Blockers: g.attendTo(ctx, parent)})
 	case !parents.HasFinalizer(parent):
 		return parents.End(ctx, engine.Result{Goal: engine.ReleaseObject})

@@ -85,10 +85,8 @@ func (d *departure) noteRetained(ctx context.Context) blocker.List {
 	if retained.Len() == 0 {
 		return nil
 	}
-	g.rememberRetainedKeys(ctx, d.parent.ref, retained)
-	if d.alone != nil && !d.parent.exists() {
-		recorded, _ := g.link.RecordedParents(d.alone.Obj)
-		g.rememberRetainedKeys(ctx, recorded, retained)
+	if !d.parent.ref.IsNone() {
+		g.retains.edit(ctx, d.parent.ref.Key, func(seen *seenRetains) { seen.keys = seen.keys.Union(retained) })
 	}
 	parent, blockers := d.parentOfTheShared(ctx)
 	if !parent.exists() || parent.live.Unusable != nil || sets.New(parent.live.Record.Own.SharedRetained...).IsSuperset(retained) {
@@ -103,20 +101,7 @@ func (d *departure) noteRetained(ctx context.Context) blocker.List {
 	return blockers
 }
 
-func (g *Group) rememberRetainedKeys(ctx context.Context, parent link.ParentRef, keys sets.Set[string]) {
-	if !parent.IsNone() {
-		all := g.withRetainedKeys(ctx, parent, keys.UnsortedList())
-		g.retainedShared.Put(clock.Now(ctx), byName(parent.Key), &all)
-	}
-}
-
-// withRetainedKeys adds to keys those that this process knows must stay, in order.
-func (g *Group) withRetainedKeys(ctx context.Context, parent link.ParentRef, keys []string) []string {
-	remembered, _ := g.retainedShared.Renew(clock.Now(ctx), byName(parent.Key))
-	return sets.List(sets.New(keys...).Insert(remembered...))
-}
-
-// parentOfTheShared is for a member whose link is stale or mistyped too. Its
+// parentOfTheShared is for a member whose owner reference is stale too. Its
 // record names the parent that will delete the shared resources one day.
 func (d *departure) parentOfTheShared(ctx context.Context) (loadedParent, blocker.List) {
 	if d.parent.exists() || d.alone == nil {

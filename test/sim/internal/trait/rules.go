@@ -118,6 +118,7 @@ var rules = []rule{
 	fault(DropFromSpec, 0.1),
 	fault(ChangeKey, 0.15).with(SharedKeys),
 	fault(MistypedParent, 0.12).with(LabelLink),
+	fault(DestroysOrphan, 0.3).with(MistypedParent),
 	fault(Heartbeat, 0.08),
 	fault(Retain, 0.08),
 	fault(RetainStripped, 0.25).with(Retain),

@@ -117,6 +117,7 @@ const (
 	DropFromSpec     Trait = "drop-from-spec"
 	ChangeKey        Trait = "change-key"
 	MistypedParent   Trait = "mistyped-parent"
+	DestroysOrphan   Trait = "destroys-orphan"
 	Heartbeat        Trait = "heartbeat"
 	Retain           Trait = "retain"
 	RetainStripped   Trait = "retain-stripped"

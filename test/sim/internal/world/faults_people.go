@@ -154,6 +154,11 @@ func (w *world) mistypeParent() {
 	}
 	w.Note("a user mistypes the parent of " + kube.KeyOf(obj).String())
 	w.edit(obj, func(m *kube.Machine) { m.Labels[kube.ParentLabel] = "nte" })
+	if w.Use(trait.DestroysOrphan) {
+		w.awaitSoon("destroys")
+		w.oracle.Meant(obj)
+		w.annotate(obj, oracle.PolicyKey, "destroy")
+	}
 	w.episodeOrObstacle("the typing mistake", oracle.Obstacle{On: obj, Words: []string{"nte"}}, func() {
 		w.edit(obj, func(m *kube.Machine) { m.Labels[kube.ParentLabel] = parentKey.Name })
 	})
