@@ -25,7 +25,8 @@ func (o *Oracle) Deleted(call cloud.Call, r *cloud.Resource) {
 	// What is shared is there for those users that still have resources of their own.
 	users := slices.DeleteFunc(slices.Clone(o.users[r]), func(user *owner) bool { return !o.uses(user, r) })
 	for _, keeper := range slices.Concat(w.andParent(), users) {
-		if keeper.retained.isOpenSince(ordered) && !o.wentUnseen(keeper) && !hasLostItsRetain(keeper) {
+		isOverruled := keeper.members != nil && !keeper.gone.IsZero() && caller.last.GetAnnotations()[PolicyKey] == "destroy"
+		if keeper.retained.isOpenSince(ordered) && !isOverruled && !o.wentUnseen(keeper) && !hasLostItsRetain(keeper) {
 			o.report(DeletedRetained, "%s deletes %s, although %s is retained", caller, r, keeper)
 		}
 	}

@@ -144,7 +144,8 @@ func (o *Oracle) Doubtful() []*cloud.Resource {
 	mayHaveGaps := s.Has(trait.Move) || s.Has(trait.Restore) || s.Has(trait.Replace) || s.Has(trait.Untagged)
 	return slices.DeleteFunc(slices.Clone(o.cloud.Resources), func(r *cloud.Resource) bool {
 		w := o.owners[r.Group]
+		wasReleased := w != nil && !w.released.IsZero()                  // Anyone may have made resources for it since.
 		hasLostItsProof := s.Has(trait.Untagged) && s.Has(trait.Replace) // The backup may lack the last entry.
-		return !mayHaveGaps || w == nil || o.ownerOf(r) == w && !hasLostItsProof || isShared(r) || !r.ExistsAt(time.Now()) || !o.isLeaving(w)
+		return !mayHaveGaps && !wasReleased || w == nil || o.ownerOf(r) == w && !hasLostItsProof || isShared(r) || !r.ExistsAt(time.Now()) || !o.isLeaving(w)
 	})
 }

@@ -132,7 +132,7 @@ func (o *Oracle) limitThatExcuses(r *cloud.Resource, concerned []*owner) Limit {
 		return AccountReturned
 	case r.Tag != r.Group && w.forgotten:
 		return LostToken
-	case o.unrecorded[r] && !isWanted(w, r):
+	case o.unrecorded[r] && !slices.ContainsFunc(concerned, func(w *owner) bool { return isWanted(w, r) }):
 		return LostEntry
 	case r.Tag == r.Group && !o.canBeFound(r, concerned):
 		return CannotBeFound

@@ -217,7 +217,7 @@ func (o *Oracle) Event(obj client.Object, reason, message string) {
 	}
 	if reason == "ResourcesAbandoned" && i.owner != nil {
 		i.owner.announced = true
-		i.owner.leftWhileRetained = i.owner.leftWhileRetained || i.owner.keepsItsResources()
+		i.owner.leftWhileRetained = i.owner.leftWhileRetained || slices.ContainsFunc(i.owner.andParent(), (*owner).keepsItsResources)
 	} else if o.stage.Has(trait.NoConditions) || i.owner == nil || o.stage.Has(trait.RebuiltConditions) && kube.Says(i.last) == "" {
 		i.say(reason + ": " + message)
 	}

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/safedelete/safedelete/test/sim/internal/cloud"
@@ -31,7 +32,7 @@ func (o *Oracle) Replacing(obj client.Object) {
 	w.recordWiped = w.recordWiped || hasRecord(obj)
 	// A process that has only just started, or got the object, has no copy in its memory yet.
 	isUnseen := o.downtimes.overlaps(time.Now().Add(-time.Second), time.Now())
-	w.forgotten = w.forgotten || hasRecord(obj) && isUnseen && meta.FindStatusCondition(kube.Content(obj).Status.Conditions, "RecordsCopied") == nil
+	w.forgotten = w.forgotten || hasRecord(obj) && isUnseen && backupOn(obj) == nil
 	if !hasOurFinalizer(obj) {
 		return
 	}
@@ -62,7 +63,7 @@ func (o *Oracle) Down(sameServer bool) (up func()) {
 	statusHasCopy := sameServer && !o.stage.Has(trait.NoConditions) && !o.stage.Has(trait.RebuiltConditions)
 	forgetWiped := func() {
 		for _, w := range o.owners {
-			w.forgotten = w.forgotten || w.recordWiped && !statusHasCopy
+			w.forgotten = w.forgotten || w.recordWiped && (!statusHasCopy || backupOn(w.current.last) == nil)
 			if w.recordWiped {
 				o.noteWhatTheBackupLacks(w)
 			}
@@ -79,10 +80,14 @@ func (o *Oracle) Down(sameServer bool) (up func()) {
 	}
 }
 
+func backupOn(obj client.Object) *metav1.Condition {
+	return meta.FindStatusCondition(kube.Content(obj).Status.Conditions, "RecordsCopied")
+}
+
 func (o *Oracle) noteWhatTheBackupLacks(w *owner) {
-	backup := meta.FindStatusCondition(kube.Content(w.current.last).Status.Conditions, "RecordsCopied")
+	backup := backupOn(w.current.last)
 	for _, r := range o.cloud.Resources {
-		if o.ownerOf(r) == w && (backup == nil || !strings.Contains(backup.Message, `"`+r.Name+`"`)) {
+		if (o.ownerOf(r) == w || slices.Contains(o.users[r], w)) && (backup == nil || !strings.Contains(backup.Message, `"`+r.Name+`"`)) {
 			o.unrecorded[r] = true
 		}
 	}

@@ -86,6 +86,8 @@ func (w *world) deleteMachines() {
 	}
 }
 
+const theUninstall = "the uninstall"
+
 // deleteCRD is an uninstall, which is no order to destroy anything.
 func (w *world) deleteCRD() {
 	kinds := []string{"Machine"}
@@ -99,7 +101,7 @@ func (w *world) deleteCRD() {
 	w.Note("an uninstall deletes the CRD of the kind " + kind)
 	w.terminating[kind] = true
 	w.site.Uninstall(kind)
-	w.obstruct("the uninstall", oracle.Obstacle{Words: []string{"CRD", "CustomResourceDefinition"}}, func() {
+	w.obstruct(theUninstall, oracle.Obstacle{Words: []string{"CRD", "CustomResourceDefinition"}}, func() {
 		for _, obj := range w.site.List("Network", "Machine") {
 			w.annotate(obj, oracle.PolicyKey, "retain")
 		}

@@ -133,7 +133,8 @@ func (w *world) sideEffects() []obstacle {
 	if words := "retain has been removed"; isSaid(words) && w.Has(trait.Replace) && w.Has(trait.Retain) {
 		byOrder("the withdrawal that a replace wiped before it was seen", words, "delete")
 	}
-	if words := "CRDDeleted"; isSaid(words) && w.Has(trait.DeleteCRD) && w.Has(trait.Retain) && len(w.obstacles) == 0 {
+	isUninstallOpen := slices.ContainsFunc(w.obstacles, func(o obstacle) bool { return o.label == theUninstall })
+	if words := "CRDDeleted"; isSaid(words) && w.Has(trait.DeleteCRD) && w.Has(trait.Retain) && !isUninstallOpen {
 		byOrder("the uninstall, whose order another has overwritten", words, "retain")
 	}
 	if words := "WrongAccount"; isSaid(words) && w.Has(trait.OtherAccount) && w.oracle.HasLostARecord() {
