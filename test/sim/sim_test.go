@@ -67,6 +67,8 @@ func TestRareLifecycles(t *testing.T) {
 		"a retained member's link is mistyped, and its parent is gone":    {13032800, "siblings,label-link,orphan-plan,several-objects,mistyped-parent,retain,forced-removal,delete-parent"},
 		"a released member is replaced beside a retained one":             {13013423, "siblings,orphan-plan,declared-steps,several-objects,replace,retain,delete-parent"},
 		"members are refused and fail by turns":                           {13033015, "around,existing-method,siblings,patch-helper,own-condition,rebuilt-conditions,several-objects,rate-limit,delete-parent"},
+		"a replace wipes a member's record in its release under a retain": {20093848, "siblings,shared-keys,hold,same-pass,no-conditions,several-objects,rate-limit,replace,replace-drops-owners,retain,scans-installation,delete-parent"},
+		"a replace hides a retained member from a teardown's list":        {20112282, "siblings,cluster,replace,replace-drops-owners,retain,delete-parent"},
 		"a copy is held after the last member has left":                   {1004719, "siblings,hold,copy,missing-secret"},
 		"a member of another account is given up on":                      {1011131, "siblings,creates-by-hand,account,several-objects,other-account,delete-parent"},
 	} {

@@ -169,6 +169,19 @@ func TestAMemberWithoutItsParent(t *testing.T) {
 			f.awaitFinalizers(member, finalizer)
 			f.isTornDown()
 		},
+		"a replace hides it from the list, and the shared steps wait for it": func(t *testing.T, f *family) {
+			member := f.provisioned("a")
+			f.replace(member, nil)
+			f.setOwners(member)
+			f.Remove(f.parent)
+			var comesBack sync.Once
+			f.cloud.Intercept(func(context.Context, testcloud.Call) error {
+				comesBack.Do(func() { f.siblings.ReconcileMember(f.ctx, testenv.Live(f.Kube, member), f.provision) })
+				return nil
+			})
+			mustHold(t, f.tearDown(), finalize.ReasonNoParent, "a: it loses its owner reference")
+			f.cloudHas("a", "zone")
+		},
 		"a wiped finalizer waits for no parent, replaced-member": func(_ *testing.T, f *family) {
 			f.linkByLabel()
 			member := f.provisioned("a")

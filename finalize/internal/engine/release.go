@@ -7,6 +7,7 @@ import (
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/safedelete/safedelete/finalize/internal/annotation"
 	"github.com/safedelete/safedelete/finalize/internal/apistore"
 	"github.com/safedelete/safedelete/finalize/internal/blocker"
 	"github.com/safedelete/safedelete/finalize/internal/plan"
@@ -95,9 +96,15 @@ func (s *Subject) hasNewBequest(newer client.Object) bool {
 
 // noteReleased takes what is stored after the release, which is nil if the object is gone.
 func (s *Subject) noteReleased(ctx context.Context, stored client.Object) {
-	s.Engine.Reporter.Released(ctx, s.Obj)
-	s.Engine.forget(s.Obj.GetUID())
+	e := s.Engine
+	e.Reporter.Released(ctx, s.Obj)
+	// If a replace has come first, the object's own pass may be putting the finalizer back, and needs the record in memory.
+	if isWiped := stored != nil && !object.Deleting(stored) && stored.GetAnnotations()[annotation.RecordKey] == ""; isWiped && s.Record.Found {
+		e.ForgetCleanup(s.Obj.GetUID())
+	} else {
+		e.forget(s.Obj.GetUID())
+	}
 	if stored != nil {
-		s.Engine.Conditions.saveCompleted(ctx, Snapshot{Obj: stored, pause: s.snapshot().pause})
+		e.Conditions.saveCompleted(ctx, Snapshot{Obj: stored, pause: s.snapshot().pause})
 	}
 }

@@ -3,6 +3,7 @@ package siblings
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -11,6 +12,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/safedelete/safedelete/finalize/internal/annotation"
+	"github.com/safedelete/safedelete/finalize/internal/apistore"
 	"github.com/safedelete/safedelete/finalize/internal/blocker"
 	"github.com/safedelete/safedelete/finalize/internal/engine"
 	"github.com/safedelete/safedelete/finalize/internal/plan"
@@ -221,7 +223,7 @@ func (d *departure) checkParentIsNoCopy() blocker.List {
 		d.nameOf(copies[0]), annotation.Command(d.group.Parents.IdentityOf(d.parent.live.Obj), annotation.DeletionPolicyKey, "retain")))
 }
 
-// checkNoMemberObjects looks in the cache for a pause or a new retain, before each Delete of a shared step.
+// checkNoMemberObjects looks in the cache for a pause, a new retain or a member that was missed, before each Delete of a shared step.
 func (d *departure) checkNoMemberObjects(ctx context.Context) blocker.List {
 	g := d.group
 	cached, _ := g.link.ListCachedMembers(ctx, d.parent.ref)
@@ -234,6 +236,29 @@ func (d *departure) checkNoMemberObjects(ctx context.Context) blocker.List {
 		if g.Members.Pauses.SeemsPaused(ctx, obj) || g.Members.IsRetained(obj) && !wasRetained {
 			return blocker.Again("a member has been paused or retained") // The next pass names it.
 		}
+		if m == nil || m.stage == memberOut {
+			if blockers := d.checkIsNoMember(ctx, obj, m); blockers != nil {
+				return blockers
+			}
+		}
+	}
+	return nil
+}
+
+// checkIsNoMember is for an object that the teardown has not cleaned, and that the cache shows as a member.
+// A replace hides one from the list, or takes its finalizer off, until its own pass has put that right.
+func (d *departure) checkIsNoMember(ctx context.Context, cached client.Object, known *rosterEntry) blocker.List {
+	g := d.group
+	live, err := g.Members.Settings.Store.Reload(ctx, cached)
+	switch {
+	case errors.Is(err, apistore.ErrGone):
+		return nil
+	case err != nil:
+		return g.Members.APIError("reading a member", err)
+	case known != nil && known.version == live.GetResourceVersion():
+		return nil
+	case g.Members.HasFinalizer(live) && g.link.IsMemberOf(live, d.parent.ref):
+		return blocker.Again("a member has turned up")
 	}
 	return nil
 }

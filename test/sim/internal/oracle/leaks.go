@@ -2,6 +2,7 @@ package oracle
 
 import (
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/safedelete/safedelete/test/sim/internal/cloud"
@@ -49,7 +50,9 @@ func (o *Oracle) CheckLeaks() Leftovers {
 		ordered := slices.ContainsFunc(concerned, func(other *owner) bool { return o.wasOrderedToLeave(other, r) })
 		limit := o.limitThatExcuses(r, concerned)
 		byOthers := ordered || limit == WipedInDeletion || limit == CameBackLate || w.editedInDeletion
-		left.Unordered = left.Unordered || !byOthers && outlived == w && !isShared(r)
+		// With no record left it passes for a new object, which waits for its Cluster. The plain loop knows of none.
+		lacksCluster := w.forgotten && strings.Contains(w.current.says, "ClusterMissing")
+		left.Unordered = left.Unordered || !byOthers && !lacksCluster && outlived == w && !isShared(r)
 		symptom := Leak
 		if isShared(r) {
 			symptom = SharedLeak

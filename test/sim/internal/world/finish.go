@@ -111,6 +111,11 @@ func (w *world) sideEffects() []obstacle {
 					w.annotate(obj, oracle.PolicyKey, policy)
 				}
 			}
+			for _, member := range w.site.List("Machine") { // A teardown quotes the command for its member.
+				if len(w.oracle.Saying(w.site.Server, " "+member.GetName()+": the deletion policy "+words)) > 0 && member.GetAnnotations()[oracle.PolicyKey] == "" {
+					w.annotate(member, oracle.PolicyKey, policy)
+				}
+			}
 			commandNamesParent := len(w.oracle.Saying(w.site.Server, parentKey.Name+": the Cluster has "+words)) > 0
 			if parent := w.site.Get(parentKey); parent != nil && commandNamesParent {
 				w.annotate(parent, oracle.PolicyKey, policy)
