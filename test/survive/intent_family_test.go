@@ -57,6 +57,14 @@ func (f *family) leaves(member *widget) {
 	mustRelease(f.T, f.reconcile(member))
 }
 
+// leavesRetained ends with a restart, so that only what is stored counts.
+func (f *family) leavesRetained(member *widget) {
+	f.T.Helper()
+	f.Annotate(member, policy, "retain")
+	f.leaves(member)
+	f.start()
+}
+
 func (f *family) isTornDown(left ...string) {
 	f.T.Helper()
 	f.Remove(f.parent)
@@ -180,6 +188,61 @@ func TestAMemberWithoutItsParent(t *testing.T) {
 				return nil
 			})
 			mustHold(t, f.tearDown(), finalize.ReasonNoParent, "a: it loses its owner reference")
+			f.cloudHas("a", "zone")
+		},
+		"a replace mistypes its label behind the list": func(t *testing.T, f *family) {
+			f.linkByLabel()
+			member := f.provisioned("a")
+			f.provisioned("b")
+			f.Remove(f.parent)
+			f.replace(member, nil)
+			f.relabel(member, "typo")
+			mustHold(t, f.tearDown(), finalize.ReasonNoParent, "a: it was a member")
+			f.cloudHas("a", "zone")
+		},
+		"it turns up during a teardown with no shared steps": func(t *testing.T, f *family) {
+			f.config.Shared = nil
+			f.linkByLabel()
+			f.provisioned("b")
+			f.Remove(f.parent)
+			var turnsUp sync.Once
+			f.cloud.Intercept(func(context.Context, testcloud.Call) error {
+				turnsUp.Do(func() {
+					f.Merge(f.addMember("a"), `{"metadata":{"finalizers":["`+finalizer+`"]}}`)
+					f.cloud.Add("a")
+				})
+				return nil
+			})
+			mustRelease(t, f.tearDown())
+			f.cloudHas("zone")
+		},
+		"a replace comes just before its release": func(t *testing.T, f *family) {
+			f.linkByLabel()
+			member := f.provisioned("a")
+			f.Remove(f.parent)
+			var replaces sync.Once
+			f.cloud.Intercept(func(_ context.Context, call testcloud.Call) error {
+				if call.Op == testcloud.Delete && call.Resource == "zone" {
+					replaces.Do(func() { f.replace(member, nil) })
+				}
+				return nil
+			})
+			mustRelease(t, f.tearDown())
+			f.cloudHas()
+			f.reconcile(member)
+			testenv.Equal(t, "its finalizers", nil, testenv.Live(f.Kube, member).Finalizers)
+		},
+		"with a mistyped label, it still notes its parent's retain": func(t *testing.T, f *family) {
+			f.planForOrphans()
+			member := f.provisioned("a")
+			f.relabel(member, "typo")
+			f.Annotate(f.parent, policy, "retain")
+			f.tearDown()
+			f.removeParentByForce()
+			f.reconcile(member)
+			f.start()
+			f.Remove(member)
+			mustHold(t, f.reconcile(member), finalize.ReasonNoParent, "was to be retained")
 			f.cloudHas("a", "zone")
 		},
 		"a wiped finalizer waits for no parent, replaced-member": func(_ *testing.T, f *family) {
@@ -348,6 +411,75 @@ func TestWhatMembersShare(t *testing.T) {
 				testenv.Equal(t, "the field in the "+part, "kept", got)
 			}
 		},
+	}
+	for name, hide := range map[string]func(*family, *widget){
+		"its finalizer":                   func(f *family, member *widget) { f.stripFinalizers(member) },
+		"its finalizer and record":        func(f *family, member *widget) { f.replace(member, nil) },
+		"its finalizer, record and owner": func(f *family, member *widget) { f.replace(member, nil); f.setOwners(member) },
+		"all that, during a restart":      func(f *family, member *widget) { f.replace(member, nil); f.setOwners(member); f.start() },
+	} {
+		scenarios["a sibling has just lost "+name] = func(_ *testing.T, f *family) {
+			f.shareDomains("domain")
+			a, b := f.use(f.addMember("a"), "domain"), f.use(f.addMember("b"), "domain")
+			hide(f, b)
+			f.leaves(a)
+			f.cloudHas("b", "domain", "zone")
+			f.awaitFinalizers(b, finalizer)
+		}
+	}
+	for name, leave := range map[string]func(f *family, mover, stayer *widget) (retained string){
+		"the one that has moved": func(f *family, mover, stayer *widget) string {
+			f.leavesRetained(mover)
+			f.leaves(stayer)
+			return "mover"
+		},
+		"the one that has moved, before a teardown": func(f *family, mover, _ *widget) string {
+			f.leavesRetained(mover)
+			f.Remove(f.parent)
+			mustRelease(f.T, f.tearDown())
+			return "mover"
+		},
+		"the one that has stayed": func(f *family, mover, stayer *widget) string {
+			f.leavesRetained(stayer)
+			f.leaves(mover)
+			return "stayer"
+		},
+		"the one that has stayed, in a teardown": func(f *family, mover, stayer *widget) string {
+			f.Annotate(stayer, policy, "retain")
+			f.Remove(f.parent)
+			mustRelease(f.T, f.tearDown())
+			f.start()
+			f.leaves(mover)
+			return "stayer"
+		},
+		"a parent that goes": func(f *family, mover, _ *widget) string {
+			f.Annotate(f.parent, policy, "retain")
+			f.Remove(f.parent)
+			mustRelease(f.T, f.tearDown())
+			f.start()
+			f.leaves(mover)
+			return "stayer"
+		},
+		"one that has left before the other moves": func(f *family, mover, stayer *widget) string {
+			f.relabel(mover, f.parent.Name)
+			f.use(mover, "domain")
+			f.leavesRetained(stayer)
+			f.Add(&parent{ObjectMeta: f.Meta("third")})
+			f.relabel(mover, "third")
+			f.leaves(f.use(mover, "domain"))
+			return "stayer"
+		},
+	} {
+		scenarios["a key under two parents is retained by "+name] = func(t *testing.T, f *family) {
+			f.config.Label, f.config.Shared = parentLabel, nil
+			f.shareDomains("domain")
+			mover, stayer := f.use(f.addMember("mover"), "domain"), f.use(f.addMember("stayer"), "domain")
+			f.Add(&parent{ObjectMeta: f.Meta("next")})
+			f.relabel(mover, "next")
+			retained := leave(f, f.use(mover, "domain"), stayer)
+			f.cloudHas("domain", retained, "zone")
+			testenv.Equal(t, "it is announced", true, f.events.with("domain (retain)") != nil)
+		}
 	}
 	for _, order := range []string{"abc", "bac", "bca", "a", "b", "", "a!bc", "!abc"} { // The rest go in a teardown. ! removes the parent.
 		scenarios[fmt.Sprintf("in the order %q, retained-member-keeps-shared", order)] = func(t *testing.T, f *family) {

@@ -100,6 +100,9 @@ func (c *Cleanup) releaseDespiteChanges(ctx context.Context, abandoned []plan.Ab
 	if err != nil {
 		return e.APIError(removingFinalizer, err)
 	}
+	if blockers := s.checkNotReplaced(stored); blockers != nil {
+		return blockers
+	}
 	s.noteReleased(ctx, stored)
 	return nil
 }

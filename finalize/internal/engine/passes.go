@@ -142,7 +142,8 @@ func (e *Engine) Disown(ctx context.Context, view client.Object) Outcome {
 			return blockers
 		}
 		// The object may be provisioned again between passes, so it keeps only its place in line.
-		remembered.Own = CleanupMemory{Inputs: remembered.Own.Inputs, refusal: remembered.Own.refusal, refusals: remembered.Own.refusals}
+		last := remembered.Own
+		remembered.Own = CleanupMemory{Inputs: last.Inputs, refusal: last.refusal, place: last.place, refusals: last.refusals}
 		spec.Memory = &remembered.Own
 		return runAndRelease(ctx, spec)
 	})

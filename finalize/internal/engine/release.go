@@ -65,12 +65,24 @@ func (s *Subject) Release(ctx context.Context, abandoned []plan.AbandonedStep) (
 	if err != nil {
 		return nil, e.APIError(removingFinalizer, err)
 	}
+	if blockers := s.checkNotReplaced(stored); blockers != nil {
+		return nil, blockers
+	}
 	if stored != nil && !object.Deleting(stored) && len(abandoned) > 0 && e.Records.HasBackup(stored) {
 		// After a replace, the old backup would put the finalizer back, and a deletion would destroy what was left.
 		e.Conditions.SaveBackup(ctx, Snapshot{Obj: stored, pause: s.snapshot().pause})
 	}
 	s.noteReleased(ctx, stored)
 	return nil, nil
+}
+
+// checkNotReplaced blocks if a replace has taken the finalizer off, and not the release. The record then
+// lacks the note of a release, so the finalizer comes back, and must come off before a parent may go.
+func (s *Subject) checkNotReplaced(stored client.Object) blocker.List {
+	if stored != nil && !object.Deleting(stored) && s.Record.Found && stored.GetAnnotations()[annotation.RecordKey] == "" {
+		return blocker.Again("the object has been replaced")
+	}
+	return nil
 }
 
 // isCovered reports whether the subject's cleanup also covers a newer version of it.
@@ -96,15 +108,9 @@ func (s *Subject) hasNewBequest(newer client.Object) bool {
 
 // noteReleased takes what is stored after the release, which is nil if the object is gone.
 func (s *Subject) noteReleased(ctx context.Context, stored client.Object) {
-	e := s.Engine
-	e.Reporter.Released(ctx, s.Obj)
-	// If a replace has come first, the object's own pass may be putting the finalizer back, and needs the record in memory.
-	if isWiped := stored != nil && !object.Deleting(stored) && stored.GetAnnotations()[annotation.RecordKey] == ""; isWiped && s.Record.Found {
-		e.ForgetCleanup(s.Obj.GetUID())
-	} else {
-		e.forget(s.Obj.GetUID())
-	}
+	s.Engine.Reporter.Released(ctx, s.Obj)
+	s.Engine.forget(s.Obj.GetUID())
 	if stored != nil {
-		e.Conditions.saveCompleted(ctx, Snapshot{Obj: stored, pause: s.snapshot().pause})
+		s.Engine.Conditions.saveCompleted(ctx, Snapshot{Obj: stored, pause: s.snapshot().pause})
 	}
 }

@@ -44,6 +44,8 @@ type Rule struct {
 	SoleParent    bool
 	// Finalizer is the members', whose records name their parents too. It is zero for the users of a dependency.
 	Finalizer apistore.FinalizerNames
+	// WasWiped reports whether a backup of an object's record names the parent. It may be nil if Finalizer is zero.
+	WasWiped func(ctx context.Context, member client.Object, parent ParentRef) bool
 	// WholeMembers says that lists must have more than metadata, for the author's functions.
 	WholeMembers bool
 }

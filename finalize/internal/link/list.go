@@ -66,23 +66,35 @@ func (l *Link) Now() census.Moment { return l.census.Now() }
 // ListCachedMembers returns the cache's own objects, which must not be changed.
 // They may hold a deletion, but never release one.
 func (l *Link) ListCachedMembers(ctx context.Context, parent ParentRef) ([]client.Object, error) {
-	return l.listCached(ctx, parent, func(candidate client.Object) bool { return l.IsMemberOf(candidate, parent) })
+	return l.listCached(ctx, parent, parent.Key.Name, func(candidate client.Object) bool { return l.IsMemberOf(candidate, parent) })
 }
 
-// ListCachedRelatives is ListCachedMembers, with the objects whose records say that they have been members.
+// ListCachedRelatives is ListCachedMembers, with the objects whose records, or the backups of those, say that they have been members.
 func (l *Link) ListCachedRelatives(ctx context.Context, parent ParentRef) ([]client.Object, error) {
-	return l.listCached(ctx, parent, func(candidate client.Object) bool {
+	isShown := func(candidate client.Object) bool {
 		return l.IsMemberOf(candidate, parent) || l.wasMemberOf(candidate, parent)
-	})
+	}
+	isHidden := func(candidate client.Object) bool {
+		return l.isBlank(candidate) && !isShown(candidate) && l.rule.WasWiped(ctx, candidate, parent)
+	}
+	if l.index == nil {
+		return l.listCached(ctx, parent, parent.Key.Name, func(candidate client.Object) bool { return isShown(candidate) || isHidden(candidate) })
+	}
+	shown, err := l.listCached(ctx, parent, parent.Key.Name, isShown)
+	if err != nil {
+		return nil, err
+	}
+	hidden, err := l.listCached(ctx, parent, blankObjects, isHidden)
+	return append(shown, hidden...), err
 }
 
 // listCached cannot narrow by the label, which a member may have lost.
-func (l *Link) listCached(ctx context.Context, parent ParentRef, match func(client.Object) bool) ([]client.Object, error) {
+func (l *Link) listCached(ctx context.Context, parent ParentRef, indexedAs string, match func(client.Object) bool) ([]client.Object, error) {
 	opts := []client.ListOption{client.InNamespace(l.NamespaceOfMembers(parent))}
 	if l.index == nil {
 		return l.store.ListCached(ctx, l.memberKind.Blank(), opts, match)
 	}
-	opts = append(opts, client.MatchingFields{l.index.field: parent.Key.Name})
+	opts = append(opts, client.MatchingFields{l.index.field: indexedAs})
 	return l.store.ListFrom(ctx, l.index.cache, l.memberKind.Blank(), opts, match)
 }
 

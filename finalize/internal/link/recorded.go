@@ -21,7 +21,11 @@ func (l *Link) RecordedParents(member client.Object) (current ParentRef, former 
 		return ParentRef{}, nil
 	}
 	record.Rename(l.rule.Finalizer.Current, l.rule.Finalizer.Former)
-	own := record.Finalizers[l.rule.Finalizer.Current]
+	return ParentsIn(record.Finalizers[l.rule.Finalizer.Current])
+}
+
+// ParentsIn returns the parents that a member's part of a record names.
+func ParentsIn(own annotation.Part) (current ParentRef, former []ParentRef) {
 	for _, parent := range own.FormerParents {
 		former = append(former, refNamed(parent))
 	}
@@ -51,6 +55,14 @@ func (l *Link) wasMemberOf(obj client.Object, parent ParentRef) bool {
 	return slices.ContainsFunc(append(former, current), func(ref ParentRef) bool { return ref.Key == parent.Key })
 }
 
+// blankObjects is no object's name. The cache's index has under it those for which isBlank holds.
+const blankObjects = "%"
+
+// isBlank is true of a new object, and of one that a replace has wiped.
+func (l *Link) isBlank(obj client.Object) bool {
+	return l.rule.Finalizer.Current != "" && !l.rule.Finalizer.PresentOn(obj) && obj.GetAnnotations()[annotation.RecordKey] == ""
+}
+
 // parentNames returns those under which the cache's index has a member.
 func (l *Link) parentNames(member client.Object) []string {
 	names := []string{l.linkedParent(member).Key.Name}
@@ -59,6 +71,9 @@ func (l *Link) parentNames(member client.Object) []string {
 		if !slices.Contains(names, ref.Key.Name) {
 			names = append(names, ref.Key.Name)
 		}
+	}
+	if l.isBlank(member) {
+		names = append(names, blankObjects)
 	}
 	return names
 }

@@ -10,7 +10,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/safedelete/safedelete/finalize/internal/annotation"
-	"github.com/safedelete/safedelete/finalize/internal/apistore"
 	"github.com/safedelete/safedelete/finalize/internal/blocker"
 	"github.com/safedelete/safedelete/finalize/internal/census"
 	"github.com/safedelete/safedelete/finalize/internal/engine"
@@ -247,15 +246,15 @@ func (l *leaver) visitSiblings(ctx context.Context, visit func(client.Object) bo
 		return g.listBlockers(err)
 	}
 	for _, cached := range relatives {
-		if seen.Has(client.ObjectKeyFromObject(cached)) || !g.mightDependOnShared(cached) || !keepLooking {
+		if seen.Has(client.ObjectKeyFromObject(cached)) || !keepLooking {
 			continue
 		}
-		live, err := g.Members.Settings.Store.Reload(ctx, cached)
-		if errors.Is(err, apistore.ErrGone) {
-			continue
+		live, blockers := g.reloadUser(ctx, cached)
+		if blockers != nil {
+			return blockers
 		}
-		if err != nil {
-			return g.listBlockers(err)
+		if live == nil {
+			continue
 		}
 		isMember, _, blockers := g.tieTo(ctx, l.parent, live)
 		if blockers != nil {

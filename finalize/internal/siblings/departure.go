@@ -27,10 +27,12 @@ type departure struct {
 	parentGiveUp plan.GiveUpPolicy
 	roster       *roster
 	// alone is the member, unless this is a teardown.
-	alone      *engine.Subject
-	unused     sets.Set[string]
-	remembered *familyMemory
-	slow       *engine.SlowCalls
+	alone  *engine.Subject
+	unused sets.Set[string]
+	// retainedElsewhere has those of the unused keys that a member of another parent may have retained.
+	retainedElsewhere sets.Set[string]
+	remembered        *familyMemory
+	slow              *engine.SlowCalls
 
 	// shared is the cleanup of what all members share, once there is one.
 	shared *engine.Cleanup

@@ -56,16 +56,16 @@ func New(members *engine.Engine, parentSpec engine.Spec, rule link.Rule, authore
 	if err != nil {
 		return nil, err
 	}
-	rule.Finalizer = members.Spec.Finalizer
 	g := &Group{
 		Members:   members,
 		Parents:   parents,
-		link:      link.New(members.Settings.Store, members.Spec.Kind, parentSpec.Kind, rule),
 		Authored:  authored,
 		memory:    memory.NewTable[familyMemory](engine.ForgetAfter),
 		keptLists: memory.NewTable[memberList](listLasts),
 		retains:   &retains{byParent: memory.NewTable[seenRetains](retainLasts)},
 	}
+	rule.Finalizer, rule.WasWiped = members.Spec.Finalizer, g.wasWipedUnder
+	g.link = link.New(members.Settings.Store, members.Spec.Kind, parentSpec.Kind, rule)
 	members.Parents, members.AddParent = parents, g.addParent
 	members.RelatedKinds = append(members.RelatedKinds, parentSpec.Kind.GVK)
 	parents.RelatedKinds = append(parents.RelatedKinds, members.Spec.Kind.GVK)

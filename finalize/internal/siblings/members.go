@@ -15,7 +15,6 @@ import (
 	"github.com/safedelete/safedelete/finalize/internal/link"
 	"github.com/safedelete/safedelete/finalize/internal/plan"
 	"github.com/safedelete/safedelete/internal/clock"
-	"github.com/safedelete/safedelete/internal/object"
 )
 
 // The stages of a departure that go through its members.
@@ -116,19 +115,6 @@ func (d *departure) loadMember(ctx context.Context, m *rosterEntry) (*engine.Sub
 	member, blockers := g.Members.CheckMayCleanUp(ctx, obj, readAt)
 	member.ParentGone, member.InACrowd = doubt, d.roster.isLarge()
 	return member, blockers
-}
-
-// putBackIfWiped returns Gone unless a replace has taken the member's finalizer off. Its own
-// pass would put that back too, but perhaps after the teardown, which would leave an orphan.
-func (g *Group) putBackIfWiped(ctx context.Context, member client.Object) blocker.List {
-	if object.Deleting(member) {
-		return blocker.Gone()
-	}
-	state, _ := g.Members.Pauses.Checker.Check(ctx, member) // An unknown state allows no write.
-	if blockers := g.Members.Attend(ctx, member, state); blockers != nil {
-		return blockers
-	}
-	return blocker.Gone()
 }
 
 func (d *departure) memberSpec(m *rosterEntry, member *engine.Subject) engine.CleanupSpec {

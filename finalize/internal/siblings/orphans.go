@@ -62,6 +62,9 @@ func (l *leaver) recordDoubts(ctx context.Context) blocker.List {
 		return nil
 	}
 	seen := l.group.retains.of(ctx, l.parent.ref.Key)
+	if recorded, _ := link.ParentsIn(known); !recorded.IsNone() { // The link may be wrong.
+		seen = l.group.retains.of(ctx, recorded.Key)
+	}
 	parentRetained := known.ParentRetained || seen.parent
 	staleOwner := known.StaleOwner || object.Deleting(member.Obj) && mayBeRestored(l.parent, member.Obj)
 	if parentRetained == known.ParentRetained && staleOwner == known.StaleOwner && sets.New(known.SharedRetained...).IsSuperset(seen.keys) {

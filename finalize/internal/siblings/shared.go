@@ -3,7 +3,6 @@ package siblings
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -12,7 +11,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/safedelete/safedelete/finalize/internal/annotation"
-	"github.com/safedelete/safedelete/finalize/internal/apistore"
 	"github.com/safedelete/safedelete/finalize/internal/blocker"
 	"github.com/safedelete/safedelete/finalize/internal/engine"
 	"github.com/safedelete/safedelete/finalize/internal/plan"
@@ -48,6 +46,9 @@ func (d *departure) cleanUpShared(ctx context.Context) (blockers blocker.List) {
 			return blockers
 		}
 		keys = keys.Difference(elsewhere)
+	}
+	if blockers := d.readRetainedElsewhere(ctx, keys); blockers != nil {
+		return blockers
 	}
 	// Resources that go by the parent's name would now be its successor's.
 	if d.parent.isReplaced() && keys.Len() > 0 {
@@ -236,29 +237,6 @@ func (d *departure) checkNoMemberObjects(ctx context.Context) blocker.List {
 		if g.Members.Pauses.SeemsPaused(ctx, obj) || g.Members.IsRetained(obj) && !wasRetained {
 			return blocker.Again("a member has been paused or retained") // The next pass names it.
 		}
-		if m == nil || m.stage == memberOut {
-			if blockers := d.checkIsNoMember(ctx, obj, m); blockers != nil {
-				return blockers
-			}
-		}
 	}
-	return nil
-}
-
-// checkIsNoMember is for an object that the teardown has not cleaned, and that the cache shows as a member.
-// A replace hides one from the list, or takes its finalizer off, until its own pass has put that right.
-func (d *departure) checkIsNoMember(ctx context.Context, cached client.Object, known *rosterEntry) blocker.List {
-	g := d.group
-	live, err := g.Members.Settings.Store.Reload(ctx, cached)
-	switch {
-	case errors.Is(err, apistore.ErrGone):
-		return nil
-	case err != nil:
-		return g.Members.APIError("reading a member", err)
-	case known != nil && known.version == live.GetResourceVersion():
-		return nil
-	case g.Members.HasFinalizer(live) && g.link.IsMemberOf(live, d.parent.ref):
-		return blocker.Again("a member has turned up")
-	}
-	return nil
+	return d.checkNoMemberWasMissed(ctx)
 }

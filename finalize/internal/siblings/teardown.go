@@ -190,7 +190,7 @@ func (t *teardown) addWhatTheCacheShows(ctx context.Context) {
 		}
 		hasLeft := m.stage == memberOut && obj.GetResourceVersion() == m.version // For another parent.
 		isUnread := m.version == "" && m.stage == memberPending
-		if m.id != id || hasLeft || isUnread || !t.group.mightDependOnShared(obj) {
+		if m.id != id || hasLeft || isUnread || !t.group.mayBeUser(ctx, obj) {
 			continue
 		}
 		changed := obj.GetResourceVersion() != m.version && !t.isCovered(m, obj)
@@ -198,6 +198,30 @@ func (t *teardown) addWhatTheCacheShows(ctx context.Context) {
 			m.reopen()
 		}
 	}
+}
+
+// checkNoMemberWasMissed looks in the cache for a member that has turned up since the teardown's list, as one does after a replace.
+func (d *departure) checkNoMemberWasMissed(ctx context.Context) blocker.List {
+	g := d.group
+	relatives, _ := g.link.ListCachedRelatives(ctx, d.parent.ref)
+	for _, cached := range relatives {
+		m := d.roster.members[client.ObjectKeyFromObject(cached)]
+		if m != nil && (isToBeReleased(m) || m.version == cached.GetResourceVersion()) {
+			continue
+		}
+		live, blockers := g.reloadUser(ctx, cached)
+		isMember := false
+		if live != nil {
+			isMember, _, blockers = g.tieTo(ctx, d.parent, live)
+		}
+		if blockers != nil {
+			return blockers
+		}
+		if isMember {
+			return blocker.Again("a member has turned up")
+		}
+	}
+	return nil
 }
 
 // markAllUnused notes that nothing shared has a user left. It reads the parent again, since the members may have taken minutes.
@@ -242,7 +266,7 @@ func (t *teardown) lookAtMembersAgain(ctx context.Context) blocker.List {
 	if !t.unused.IsSuperset(t.keysOfMembers()) {
 		return blocker.Again("a member has turned up")
 	}
-	blockers := t.takeLastLook(ctx)
+	blockers := runStages(ctx, t.takeLastLook, t.checkNoMemberWasMissed)
 	if blockers != nil || t.group.Parents.Spec.Plan == nil {
 		return blockers
 	}

@@ -91,10 +91,11 @@ func isWanted(w *owner, r *cloud.Resource) bool {
 }
 
 // uses reports whether a member still depends on a shared resource. One that has
-// been given up, or stripped of its finalizer, does not.
+// been given up, or stripped of its finalizer in a deletion, does not.
 func (o *Oracle) uses(member *owner, shared *cloud.Resource) bool {
 	retainedInTime := member.retained.isOpen() && (member.released.IsZero() || member.retained.isOpenSince(member.released))
 	isKept := retainedInTime && member.forced.IsZero() && !member.stripped && !member.unguarded || member.current.isGuarded()
+	isKept = isKept || !member.wiped.IsZero() && !member.stripped && !member.forgotten && member.deleted.IsZero() && member.parent.deleted.IsZero()
 	hasLeft := member.unlinked.isOpen() && member.parent.meant
 	return isKept && !hasLeft && isWanted(member, shared) && slices.ContainsFunc(o.cloud.Resources, func(r *cloud.Resource) bool {
 		return o.ownerOf(r) == member && r.ExistsAt(time.Now()) && r.CameBack.IsZero()

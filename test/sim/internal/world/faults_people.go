@@ -96,7 +96,10 @@ func (w *world) retain() {
 
 func (w *world) obstructByVanishedRetain(obj client.Object) {
 	w.obstruct("the vanished retain", oracle.Obstacle{On: obj, Words: []string{"retain"}}, func() {
-		w.annotate(obj, oracle.PolicyKey, stage.Pick(w.Stage, "decides", "retain", "delete"))
+		policy := stage.Pick(w.Stage, "decides", "retain", "delete")
+		if now := w.site.Get(kube.KeyOf(obj)); now != nil && now.GetAnnotations()[oracle.PolicyKey] != "retain" { // Another obstacle may need that order.
+			w.annotate(obj, oracle.PolicyKey, policy)
+		}
 	})
 }
 

@@ -1,0 +1,78 @@
+package siblings
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/safedelete/safedelete/finalize/internal/apistore"
+	"github.com/safedelete/safedelete/finalize/internal/blocker"
+	"github.com/safedelete/safedelete/finalize/internal/engine"
+	"github.com/safedelete/safedelete/finalize/internal/link"
+	"github.com/safedelete/safedelete/internal/object"
+)
+
+// A replace takes a member's finalizer off, and may take its record and its link. It still uses the shared
+// resources. Its own pass puts the first two back, but perhaps only after a sibling has deleted those.
+
+// recordIfWiped makes no request.
+func (g *Group) recordIfWiped(ctx context.Context, member client.Object) (_ engine.Record, isWiped bool) {
+	if g.Members.HasFinalizer(member) || object.Deleting(member) {
+		return engine.Record{}, false
+	}
+	record, _ := g.Members.RecordOf(ctx, object.Copy(member)) // It may be the cache's own, and the author's Conditions may change it.
+	return record, record.Own.Revision > 0 && !record.Own.Released
+}
+
+// wasWipedUnder reports whether an object was wiped as a member of the parent, or as a former one.
+func (g *Group) wasWipedUnder(ctx context.Context, obj client.Object, parent link.ParentRef) bool {
+	record, isWiped := g.recordIfWiped(ctx, obj)
+	current, former := link.ParentsIn(record.Own)
+	return isWiped && slices.ContainsFunc(append(former, current), func(ref link.ParentRef) bool { return ref.Key == parent.Key })
+}
+
+// mayBeUser is mightDependOnShared that also counts a wiped member.
+func (g *Group) mayBeUser(ctx context.Context, member client.Object) bool {
+	_, isWiped := g.recordIfWiped(ctx, member)
+	return isWiped || g.mightDependOnShared(member)
+}
+
+// putBackIfWiped returns Gone unless a replace has taken the live member's finalizer off.
+func (g *Group) putBackIfWiped(ctx context.Context, member client.Object) blocker.List {
+	if object.Deleting(member) {
+		return blocker.Gone()
+	}
+	state, err := g.Members.Pauses.Checker.Check(ctx, member) // An unknown state allows no write.
+	if blockers := g.Members.Attend(ctx, member, state); blockers != nil {
+		return blockers
+	}
+	if _, isWiped := g.recordIfWiped(ctx, member); !isWiped {
+		return blocker.Gone()
+	}
+	if err != nil {
+		return g.Members.Pauses.CheckFailed("checking for a pause", err)
+	}
+	return engine.PausedBy(state)
+}
+
+// reloadUser returns the live version of a cached relative, or nil if that uses nothing. It blocks for one that is wiped.
+func (g *Group) reloadUser(ctx context.Context, cached client.Object) (client.Object, blocker.List) {
+	if !g.mayBeUser(ctx, cached) {
+		return nil, nil
+	}
+	live, err := g.Members.Settings.Store.Reload(ctx, cached)
+	switch {
+	case errors.Is(err, apistore.ErrGone):
+		return nil, nil
+	case err != nil:
+		return nil, g.Members.APIError("reading "+cached.GetName(), err)
+	case g.mightDependOnShared(live):
+		return live, nil
+	}
+	if blockers := g.putBackIfWiped(ctx, live); !blockers.IsGone() {
+		return nil, blockers.About(cached.GetName())
+	}
+	return nil, nil
+}
