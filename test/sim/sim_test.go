@@ -69,6 +69,7 @@ func TestRareLifecycles(t *testing.T) {
 		"members are refused and fail by turns":                           {13033015, "around,existing-method,siblings,patch-helper,own-condition,rebuilt-conditions,several-objects,rate-limit,delete-parent"},
 		"a replace wipes a member's record in its release under a retain": {20093848, "siblings,shared-keys,hold,same-pass,no-conditions,several-objects,rate-limit,replace,replace-drops-owners,retain,scans-installation,delete-parent"},
 		"a replace hides a retained member from a teardown's list":        {20112282, "siblings,cluster,replace,replace-drops-owners,retain,delete-parent"},
+		"a last member waits for the lock of a teardown that hangs":       {20193066, "siblings,plan-from-spec,shared-scope,creates-by-hand,no-conditions,generation-filter,workers,several-objects,slow-deletes,lagging-reads,dependencies,hangs,replace,abandon,delete-parent"},
 		"a copy is held after the last member has left":                   {1004719, "siblings,hold,copy,missing-secret"},
 		"a member of another account is given up on":                      {1011131, "siblings,creates-by-hand,account,several-objects,other-account,delete-parent"},
 	} {

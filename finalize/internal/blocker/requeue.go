@@ -85,15 +85,17 @@ const longestPoll = 54 * time.Second
 func delayOf(policy retry.Policy, b Blocker) time.Duration {
 	named, isNamed := policy.Classifier.RetryAfter(b.Err)
 	named, tenth := min(named, waiting.MaxDelay), min(b.Waited/10, longestPoll)
+	poll := cmp.Or(policy.Poll, waiting.DefaultPoll)
+	quickRetry := max(min(b.Waited/2, poll), tenth) // Each may run the whole plan, so they soon slow down to the poll.
 	switch {
 	case b.Reason == ReasonRequeued && isNamed: // That delay is the library's own.
-		return max(named, tenth)
+		return max(named, quickRetry)
 	case isNamed:
 		return named
 	case b.class == errclass.Conflict:
-		return max(Soon, tenth)
+		return max(Soon, quickRetry)
 	}
-	return max(cmp.Or(policy.Poll, waiting.DefaultPoll), tenth)
+	return max(poll, tenth)
 }
 
 // joinNonTerminal merges errors into one that controller-runtime will retry.

@@ -4,6 +4,8 @@ import (
 	"slices"
 	"time"
 
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
 	"github.com/safedelete/safedelete/test/sim/internal/cloud"
 	"github.com/safedelete/safedelete/test/sim/internal/oracle"
 	"github.com/safedelete/safedelete/test/sim/internal/trait"
@@ -106,19 +108,10 @@ func (w *world) sideEffects() []obstacle {
 	byHand("what may be a stranger's", w.oracle.Doubtful(), "nothing shows whether")
 	byOrder := func(label, words, policy string) {
 		obstacles = append(obstacles, obstacle{Obstacle: oracle.Obstacle{Words: []string{words}}, label: label, remove: func() {
-			for _, obj := range w.oracle.Saying(w.site.Server, words) {
+			for _, obj := range w.toldToAnnotate(words) {
 				if isOldNews := policy == "delete" && obj.GetAnnotations()[oracle.PolicyKey] == "retain"; !isOldNews {
 					w.annotate(obj, oracle.PolicyKey, policy)
 				}
-			}
-			for _, member := range w.site.List("Machine") { // A teardown quotes the command for its member.
-				if len(w.oracle.Saying(w.site.Server, " "+member.GetName()+": the deletion policy "+words)) > 0 && member.GetAnnotations()[oracle.PolicyKey] == "" {
-					w.annotate(member, oracle.PolicyKey, policy)
-				}
-			}
-			commandNamesParent := len(w.oracle.Saying(w.site.Server, parentKey.Name+": the Cluster has "+words)) > 0
-			if parent := w.site.Get(parentKey); parent != nil && commandNamesParent {
-				w.annotate(parent, oracle.PolicyKey, policy)
 			}
 		}})
 	}
@@ -155,4 +148,16 @@ func (w *world) sideEffects() []obstacle {
 		}})
 	}
 	return obstacles
+}
+
+// toldToAnnotate returns the held objects that say the words, and the relatives that their commands name.
+func (w *world) toldToAnnotate(words string) []client.Object {
+	saying := w.oracle.Saying(w.site.Server, words)
+	return slices.DeleteFunc(w.site.List("Network", "Machine"), func(obj client.Object) bool {
+		naming := w.oracle.Saying(w.site.Server, "/"+obj.GetName()+" "+oracle.PolicyKey)
+		return !slices.ContainsFunc(saying, func(held client.Object) bool {
+			namesIt := held.GetNamespace() == obj.GetNamespace() && slices.Contains(naming, held)
+			return namesIt || held.GetUID() == obj.GetUID()
+		})
+	})
 }
