@@ -3,6 +3,7 @@ package survive_test
 import (
 	"context"
 	"fmt"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -49,6 +50,17 @@ func (f *family) use(member *widget, domain string) *widget {
 	f.Merge(member, fmt.Sprintf(`{"spec":{"value":%q}}`, domain))
 	testenv.Equal(f.T, "the reason", "", f.reconcile(member).Reason())
 	return member
+}
+
+// moveOneOfTwo makes two members that use one domain, and gives the first to a new parent.
+func (f *family) moveOneOfTwo() (next *parent, mover, stayer *widget) {
+	f.config.Label, f.config.Shared = parentLabel, nil
+	f.shareDomains("domain")
+	mover, stayer = f.use(f.addMember("mover"), "domain"), f.use(f.addMember("stayer"), "domain")
+	next = &parent{ObjectMeta: f.Meta("next")}
+	f.Add(next)
+	f.relabel(mover, next.Name)
+	return next, f.use(mover, "domain"), stayer
 }
 
 func (f *family) leaves(member *widget) {
@@ -352,6 +364,32 @@ func TestWhatMembersShare(t *testing.T) {
 			f.cloudHas("old", "stayer", "zone")
 			f.isTornDown("zone")
 		},
+		"a member that was handed to another manager holds nothing": func(_ *testing.T, f *family) {
+			f.replace(f.provisioned("a"), map[string]string{"cluster.x-k8s.io/managed-by": "another"})
+			f.isTornDown("a")
+		},
+		"a paused parent that has its note holds nothing": func(_ *testing.T, f *family) {
+			next, _, stayer := f.moveOneOfTwo()
+			other := f.use(f.addMember("other"), "domain")
+			f.leavesRetained(stayer)
+			f.Annotate(next, "cluster.x-k8s.io/paused", "")
+			f.leaves(other)
+			f.cloudHas("domain", "mover", "stayer", "zone")
+		},
+		"a former member that is wiped keeps its key, and is left to its own pass": func(t *testing.T, f *family) {
+			_, mover, _ := f.moveOneOfTwo()
+			f.replace(mover, nil)
+			f.isTornDown("domain", "mover", "zone")
+			testenv.Equal(t, "its finalizers", nil, testenv.Live(f.Kube, mover).Finalizers)
+		},
+		"under a manager, the new parent of a former member is told of a retain": func(t *testing.T, f *family) {
+			next, _, stayer := f.moveOneOfTwo()
+			f.runInAManager()
+			f.Annotate(stayer, policy, "retain")
+			f.Remove(stayer)
+			f.AwaitGone(stayer)
+			testenv.Equal(t, "the note", true, strings.Contains(f.annotation(next, finalize.AnnotationRecord), `"sharedRetained":["domain"]`))
+		},
 		"abandon-spares-wrong-account": func(t *testing.T, f *family) {
 			account := "ours"
 			f.memberConfig.Account = func(context.Context, *widget) (string, error) { return account, nil }
@@ -471,12 +509,8 @@ func TestWhatMembersShare(t *testing.T) {
 		},
 	} {
 		scenarios["a key under two parents is retained by "+name] = func(t *testing.T, f *family) {
-			f.config.Label, f.config.Shared = parentLabel, nil
-			f.shareDomains("domain")
-			mover, stayer := f.use(f.addMember("mover"), "domain"), f.use(f.addMember("stayer"), "domain")
-			f.Add(&parent{ObjectMeta: f.Meta("next")})
-			f.relabel(mover, "next")
-			retained := leave(f, f.use(mover, "domain"), stayer)
+			_, mover, stayer := f.moveOneOfTwo()
+			retained := leave(f, mover, stayer)
 			f.cloudHas("domain", retained, "zone")
 			testenv.Equal(t, "it is announced", true, f.events.with("domain (retain)") != nil)
 		}

@@ -71,16 +71,26 @@ func (l *Link) ListCachedMembers(ctx context.Context, parent ParentRef) ([]clien
 
 // ListCachedRelatives is ListCachedMembers, with the objects whose records, or the backups of those, say that they have been members.
 func (l *Link) ListCachedRelatives(ctx context.Context, parent ParentRef) ([]client.Object, error) {
-	isShown := func(candidate client.Object) bool {
+	return l.listCachedAndWiped(ctx, parent, parent.Key.Name, func(candidate client.Object) bool {
 		return l.IsMemberOf(candidate, parent) || l.wasMemberOf(candidate, parent)
-	}
+	})
+}
+
+// ListCachedFormerMembers returns at least those of the relatives that have moved to another parent, at no cost for the members.
+func (l *Link) ListCachedFormerMembers(ctx context.Context, parent ParentRef) ([]client.Object, error) {
+	return l.listCachedAndWiped(ctx, parent, formerly(parent), func(candidate client.Object) bool {
+		return !l.IsMemberOf(candidate, parent) && l.wasMemberOf(candidate, parent)
+	})
+}
+
+func (l *Link) listCachedAndWiped(ctx context.Context, parent ParentRef, indexedAs string, isShown func(client.Object) bool) ([]client.Object, error) {
 	isHidden := func(candidate client.Object) bool {
 		return l.isBlank(candidate) && !isShown(candidate) && l.rule.WasWiped(ctx, candidate, parent)
 	}
 	if l.index == nil {
-		return l.listCached(ctx, parent, parent.Key.Name, func(candidate client.Object) bool { return isShown(candidate) || isHidden(candidate) })
+		return l.listCached(ctx, parent, indexedAs, func(candidate client.Object) bool { return isShown(candidate) || isHidden(candidate) })
 	}
-	shown, err := l.listCached(ctx, parent, parent.Key.Name, isShown)
+	shown, err := l.listCached(ctx, parent, indexedAs, isShown)
 	if err != nil {
 		return nil, err
 	}

@@ -58,6 +58,9 @@ func (l *Link) wasMemberOf(obj client.Object, parent ParentRef) bool {
 // blankObjects is no object's name. The cache's index has under it those for which isBlank holds.
 const blankObjects = "%"
 
+// formerly is no object's name either. The index has under it the members that have moved away from the parent.
+func formerly(parent ParentRef) string { return "%" + parent.Key.Name }
+
 // isBlank is true of a new object, and of one that a replace has wiped.
 func (l *Link) isBlank(obj client.Object) bool {
 	return l.rule.Finalizer.Current != "" && !l.rule.Finalizer.PresentOn(obj) && obj.GetAnnotations()[annotation.RecordKey] == ""
@@ -71,6 +74,9 @@ func (l *Link) parentNames(member client.Object) []string {
 		if !slices.Contains(names, ref.Key.Name) {
 			names = append(names, ref.Key.Name)
 		}
+	}
+	for _, ref := range former {
+		names = append(names, formerly(ref))
 	}
 	if l.isBlank(member) {
 		names = append(names, blankObjects)

@@ -249,7 +249,7 @@ func (l *leaver) visitSiblings(ctx context.Context, visit func(client.Object) bo
 		if seen.Has(client.ObjectKeyFromObject(cached)) || !keepLooking {
 			continue
 		}
-		live, blockers := g.reloadUser(ctx, cached)
+		live, blockers := g.reloadUser(ctx, cached, l.parent.ref)
 		if blockers != nil {
 			return blockers
 		}

@@ -98,7 +98,7 @@ func (d *departure) loadMember(ctx context.Context, m *rosterEntry) (*engine.Sub
 		return nil, blocker.Gone()
 	}
 	if !g.mightDependOnShared(obj) {
-		return nil, g.putBackIfWiped(ctx, obj)
+		return nil, g.putBackIfWiped(ctx, obj, d.parent.ref)
 	}
 	isMember, doubt, blockers := g.tieTo(ctx, d.parent, obj)
 	if blockers != nil {

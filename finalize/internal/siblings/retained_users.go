@@ -15,6 +15,7 @@ import (
 	"github.com/safedelete/safedelete/finalize/internal/link"
 	"github.com/safedelete/safedelete/internal/clock"
 	"github.com/safedelete/safedelete/internal/object"
+	"github.com/safedelete/safedelete/pause"
 )
 
 // What a retained member has used must stay after it has gone. So it leaves notes, on parents and on the siblings that take over.
@@ -56,11 +57,7 @@ func (d *departure) noteRetained(ctx context.Context) blocker.List {
 		return blockers
 	}
 	for _, other := range others {
-		parent, blockers := g.loadOtherParent(ctx, other.parent)
-		if blockers == nil {
-			blockers = g.noteOn(ctx, parent, other.keys)
-		}
-		if blockers != nil {
+		if blockers := g.noteOnOtherParent(ctx, other); blockers != nil {
 			return blockers
 		}
 	}
@@ -116,37 +113,38 @@ func (d *departure) otherParentsToTell(ctx context.Context, retained sets.Set[st
 	if g.Authored.SharedKeys == nil || d.parent.ref.IsNone() {
 		return notes, nil
 	}
-	relatives, err := g.link.ListCachedRelatives(ctx, d.parent.ref)
+	moved, err := g.link.ListCachedFormerMembers(ctx, d.parent.ref)
 	if err != nil {
 		return nil, g.Members.APIError("listing the former members", err)
 	}
-	for _, cached := range relatives {
-		if g.link.IsMemberOf(cached, d.parent.ref) || !g.mayBeUser(ctx, cached) {
-			continue
-		}
-		record, _ := g.Members.RecordOf(ctx, object.Copy(cached))
-		if current, _ := link.ParentsIn(record.Own); current.Key != d.parent.ref.Key {
-			add(current, retained.Intersection(sets.New(g.keysUsedBy(cached, record)...)))
+	for _, cached := range moved {
+		member := object.Copy(cached) // The author's functions may change it.
+		record, _ := g.Members.RecordOf(ctx, member)
+		if current, _ := link.ParentsIn(record.Own); current.Key != d.parent.ref.Key && g.mayBeUser(ctx, member) {
+			add(current, retained.Intersection(sets.New(g.keysUsedBy(member, record)...)))
 		}
 	}
 	return notes, nil
 }
 
-// loadOtherParent blocks if nothing may be written to the parent.
-func (g *Group) loadOtherParent(ctx context.Context, ref link.ParentRef) (loadedParent, blocker.List) {
+// noteOnOtherParent waits for the end of a pause only if that parent lacks the note. One that another manager has runs no step.
+func (g *Group) noteOnOtherParent(ctx context.Context, n note) blocker.List {
 	readAt := clock.Now(ctx)
-	parent, err := g.link.GetLiveParent(ctx, ref)
-	if errors.Is(err, apistore.ErrGone) {
-		return loadedParent{ref: ref}, nil
+	parent, err := g.link.GetLiveParent(ctx, n.parent)
+	if errors.Is(err, apistore.ErrGone) || err == nil && g.Parents.Pauses.Annotated(parent) == pause.External {
+		return g.noteOn(ctx, loadedParent{ref: n.parent}, n.keys)
 	}
 	if err != nil {
-		return loadedParent{}, g.Members.APIError("reading "+g.link.Describe(ref), err)
+		return g.Members.APIError("reading "+g.link.Describe(n.parent), err)
+	}
+	if record, _ := g.Parents.RecordOf(ctx, parent); sets.New(record.Own.SharedRetained...).IsSuperset(n.keys) {
+		return nil
 	}
 	live, blockers := g.Parents.CheckMayCleanUp(ctx, parent, readAt)
 	if blockers != nil {
-		return loadedParent{}, blockers.About(g.link.Describe(ref))
+		return blockers.About(g.link.Describe(n.parent))
 	}
-	return loadedParent{ref: ref, live: live}, nil
+	return g.noteOn(ctx, loadedParent{ref: n.parent, live: live}, n.keys)
 }
 
 // readRetainedElsewhere takes in the notes on keys that are about to go. It comes after the look for their

@@ -209,7 +209,7 @@ func (d *departure) checkNoMemberWasMissed(ctx context.Context) blocker.List {
 		if m != nil && (isToBeReleased(m) || m.version == cached.GetResourceVersion()) {
 			continue
 		}
-		live, blockers := g.reloadUser(ctx, cached)
+		live, blockers := g.reloadUser(ctx, cached, d.parent.ref)
 		isMember := false
 		if live != nil {
 			isMember, _, blockers = g.tieTo(ctx, d.parent, live)

@@ -49,7 +49,7 @@ func (d *departure) keysUsedElsewhere(ctx context.Context) (sets.Set[string], bl
 			if m != nil && isToBeReleased(m) {
 				continue
 			}
-			live, blockers := g.reloadUser(ctx, cached)
+			live, blockers := g.reloadUser(ctx, cached, d.parent.ref)
 			if blockers != nil {
 				return nil, blockers
 			}
@@ -57,7 +57,8 @@ func (d *departure) keysUsedElsewhere(ctx context.Context) (sets.Set[string], bl
 				continue
 			}
 			record, unusable := g.Members.RecordOf(ctx, live)
-			if g.Members.HasFinalizer(live) && !g.link.IsMemberOf(live, d.parent.ref) && !engine.IsCopy(unusable) {
+			_, isWiped := g.recordIfWiped(ctx, live)
+			if (isWiped || g.Members.HasFinalizer(live)) && !g.link.IsMemberOf(live, d.parent.ref) && !engine.IsCopy(unusable) {
 				keys.Insert(g.keysUsedBy(live, record)...)
 			}
 		}

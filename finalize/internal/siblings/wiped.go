@@ -12,14 +12,15 @@ import (
 	"github.com/safedelete/safedelete/finalize/internal/engine"
 	"github.com/safedelete/safedelete/finalize/internal/link"
 	"github.com/safedelete/safedelete/internal/object"
+	"github.com/safedelete/safedelete/pause"
 )
 
 // A replace takes a member's finalizer off, and may take its record and its link. It still uses the shared
 // resources. Its own pass puts the first two back, but perhaps only after a sibling has deleted those.
 
-// recordIfWiped makes no request.
+// recordIfWiped makes no request. A member that has been handed to another manager was meant to lose the finalizer.
 func (g *Group) recordIfWiped(ctx context.Context, member client.Object) (_ engine.Record, isWiped bool) {
-	if g.Members.HasFinalizer(member) || object.Deleting(member) {
+	if g.Members.HasFinalizer(member) || object.Deleting(member) || g.Members.Pauses.Annotated(member) == pause.External {
 		return engine.Record{}, false
 	}
 	record, _ := g.Members.RecordOf(ctx, object.Copy(member)) // It may be the cache's own, and the author's Conditions may change it.
@@ -39,9 +40,16 @@ func (g *Group) mayBeUser(ctx context.Context, member client.Object) bool {
 	return isWiped || g.mightDependOnShared(member)
 }
 
-// putBackIfWiped returns Gone unless a replace has taken the live member's finalizer off.
-func (g *Group) putBackIfWiped(ctx context.Context, member client.Object) blocker.List {
-	if object.Deleting(member) {
+// isWipedElsewhere is true of a wiped object that has moved to another parent, and perhaps to another controller.
+func (g *Group) isWipedElsewhere(ctx context.Context, obj client.Object, parent link.ParentRef) bool {
+	record, isWiped := g.recordIfWiped(ctx, obj)
+	current, _ := link.ParentsIn(record.Own)
+	return isWiped && !g.link.IsMemberOf(obj, parent) && (current.Key != parent.Key || !g.Members.Accepts(obj))
+}
+
+// putBackIfWiped returns Gone unless a replace has taken the finalizer off a live member of the parent.
+func (g *Group) putBackIfWiped(ctx context.Context, member client.Object, parent link.ParentRef) blocker.List {
+	if object.Deleting(member) || g.isWipedElsewhere(ctx, member, parent) {
 		return blocker.Gone()
 	}
 	state, err := g.Members.Pauses.Checker.Check(ctx, member) // An unknown state allows no write.
@@ -57,8 +65,8 @@ func (g *Group) putBackIfWiped(ctx context.Context, member client.Object) blocke
 	return engine.PausedBy(state)
 }
 
-// reloadUser returns the live version of a cached relative, or nil if that uses nothing. It blocks for one that is wiped.
-func (g *Group) reloadUser(ctx context.Context, cached client.Object) (client.Object, blocker.List) {
+// reloadUser returns the live version of a cached relative, or nil if that uses nothing. It blocks for a wiped member of the parent.
+func (g *Group) reloadUser(ctx context.Context, cached client.Object, parent link.ParentRef) (client.Object, blocker.List) {
 	if !g.mayBeUser(ctx, cached) {
 		return nil, nil
 	}
@@ -68,10 +76,10 @@ func (g *Group) reloadUser(ctx context.Context, cached client.Object) (client.Ob
 		return nil, nil
 	case err != nil:
 		return nil, g.Members.APIError("reading "+cached.GetName(), err)
-	case g.mightDependOnShared(live):
+	case g.mightDependOnShared(live), g.isWipedElsewhere(ctx, live, parent):
 		return live, nil
 	}
-	if blockers := g.putBackIfWiped(ctx, live); !blockers.IsGone() {
+	if blockers := g.putBackIfWiped(ctx, live, parent); !blockers.IsGone() {
 		return nil, blockers.About(cached.GetName())
 	}
 	return nil, nil
