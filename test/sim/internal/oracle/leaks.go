@@ -154,7 +154,8 @@ func (o *Oracle) canBeFound(r *cloud.Resource, concerned []*owner) bool {
 	maker := o.instances[r.Maker.Object]
 	isUnawaited := r.Visible.After(r.Answered) || maker != maker.owner.current // It has moved during the call.
 	showedLate := isUnawaited && slices.ContainsFunc(concerned, func(w *owner) bool {
-		return !w.deleted.IsZero() && r.Visible.After(w.deleted)
+		spansDestroy := r.Maker.Connected.Before(w.destroyed) && r.Visible.After(w.destroyed)
+		return !w.deleted.IsZero() && r.Visible.After(w.deleted) || spansDestroy
 	})
 	return !showedLate && (isShared(r) || !o.isMissedByPlan(r))
 }
@@ -162,9 +163,12 @@ func (o *Oracle) canBeFound(r *cloud.Resource, concerned []*owner) bool {
 // isMissedByPlan reports whether steps that go by the spec or the status do not find r.
 func (o *Oracle) isMissedByPlan(r *cloud.Resource) bool {
 	fromStatus := o.stage.Has(trait.PlanFromStatus)
-	hasTwin := slices.ContainsFunc(o.cloud.Resources, func(other *cloud.Resource) bool { return other != r && other.Spec == r.Spec })
 	dropped := !isWanted(o.ownerOf(r), r) && (fromStatus || o.stage.Has(trait.PlanFromSpec))
-	return dropped || hasTwin && fromStatus
+	return dropped || o.hasTwin(r) && fromStatus
+}
+
+func (o *Oracle) hasTwin(r *cloud.Resource) bool {
+	return slices.ContainsFunc(o.cloud.Resources, func(other *cloud.Resource) bool { return other != r && other.Spec == r.Spec })
 }
 
 // noteMissable finds the resources that came back before a cleanup was last told
@@ -175,6 +179,9 @@ func (o *Oracle) noteMissable(call cloud.Call, met *cloud.Resource) {
 	for _, r := range o.cloud.Resources {
 		isPruned := o.stage.Has(trait.Prunes) && o.ownerOf(r) != nil && !isWanted(o.ownerOf(r), r) // That was its last look.
 		if r.CameBack.IsZero() || metOwner == nil || isPruned {
+			continue
+		}
+		if o.stage.Has(trait.Untagged) && !o.ownerOf(r).destroyed.IsZero() && o.hasTwin(r) { // It was made anew, and only the ID shows whose one is.
 			continue
 		}
 		w, since := o.ownerOf(r), call.Connected.Sub(r.CameBack)

@@ -40,6 +40,8 @@ type owner struct {
 
 	// deleted is when its deletion began, and released when its finalizer last came off.
 	deleted, released, gone time.Time
+	// destroyed is when it got the order to destroy, under which an orphan is cleaned up without a deletion.
+	destroyed time.Time
 	// planned is when its latest cleanup began, and lastCalled when that last called the cloud.
 	planned, lastCalled time.Time
 	// wiped is set while a replace has taken the finalizer off, and recordWiped likewise for annotations.
@@ -164,6 +166,9 @@ func (o *Oracle) noteOrders(w *owner, obj client.Object) {
 	policy, found := obj.GetAnnotations()[PolicyKey]
 	if found || w.retained.isOpen() && !o.hasAttendedSince(w.retained[len(w.retained)-1].since) {
 		w.retained.set(policy == "retain")
+	}
+	if policy == "destroy" && w.destroyed.IsZero() {
+		w.destroyed = time.Now()
 	}
 	w.abandonedAll.set(obj.GetAnnotations()[AbandonKey] == "all")
 	w.abandonedServer.set(obj.GetAnnotations()[AbandonKey] == cloud.Server)
