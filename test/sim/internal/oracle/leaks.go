@@ -50,9 +50,7 @@ func (o *Oracle) CheckLeaks() Leftovers {
 		ordered := slices.ContainsFunc(concerned, func(other *owner) bool { return o.wasOrderedToLeave(other, r) })
 		limit := o.limitThatExcuses(r, concerned)
 		byOthers := ordered || limit == WipedInDeletion || limit == CameBackLate || w.editedInDeletion
-		// With no record left it passes for a new object, which waits for its Cluster. The plain loop knows of none.
-		lacksCluster := w.forgotten && strings.Contains(w.current.says, "ClusterMissing")
-		left.Unordered = left.Unordered || !byOthers && !lacksCluster && outlived == w && !isShared(r)
+		left.Unordered = left.Unordered || !byOthers && isLikePlainLoop(w, limit) && outlived == w && !isShared(r)
 		symptom := Leak
 		if isShared(r) {
 			symptom = SharedLeak
@@ -69,6 +67,15 @@ func (o *Oracle) CheckLeaks() Leftovers {
 		}
 	}
 	return left
+}
+
+// isLikePlainLoop is false where the plain loop avoids a leak only because it knows of no Cluster and no parent.
+func isLikePlainLoop(w *owner, limit Limit) bool {
+	// With no record left it passes for a new object, which waits for its Cluster.
+	lacksCluster := w.forgotten && strings.Contains(w.current.says, "ClusterMissing")
+	// The loop begins only at the object's own deletion, by when the cloud shows more.
+	wasCleanedSooner := limit == CannotBeFound && !w.released.IsZero() && w.deleted.Sub(w.released) > 5*time.Second
+	return !lacksCluster && !wasCleanedSooner
 }
 
 // outlivedBy returns the owner or parent that went before r, if one did.
@@ -154,8 +161,11 @@ func (o *Oracle) canBeFound(r *cloud.Resource, concerned []*owner) bool {
 	maker := o.instances[r.Maker.Object]
 	isUnawaited := r.Visible.After(r.Answered) || maker != maker.owner.current // It has moved during the call.
 	showedLate := isUnawaited && slices.ContainsFunc(concerned, func(w *owner) bool {
-		spansDestroy := r.Maker.Connected.Before(w.destroyed) && r.Visible.After(w.destroyed)
-		return !w.deleted.IsZero() && r.Visible.After(w.deleted) || spansDestroy
+		began := w.deleted
+		if !w.destroyed.IsZero() && (w.deleted.IsZero() || w.released.Before(w.deleted)) { // That order has begun its last cleanup.
+			began = w.destroyed
+		}
+		return !began.IsZero() && r.Visible.After(began)
 	})
 	return !showedLate && (isShared(r) || !o.isMissedByPlan(r))
 }

@@ -103,7 +103,8 @@ func (w *world) swapAccount() {
 func (w *world) obstructByFirstAccount() {
 	for _, obj := range w.site.List("Network", "Machine") {
 		hasResources := slices.ContainsFunc(w.cloud.Resources, func(r *cloud.Resource) bool {
-			return r.Maker != nil && r.Group == kube.Content(obj).Spec.CloudName
+			isFromEarlierLife := w.Has(trait.DestroysOrphan) && !r.ExistsAt(time.Now())
+			return r.Maker != nil && r.Group == kube.Content(obj).Spec.CloudName && !isFromEarlierLife
 		})
 		if !hasResources {
 			w.obstruct("the first account", oracle.Obstacle{On: obj, Words: []string{"account"}}, func() { w.annotate(obj, oracle.AbandonKey, "all") })
