@@ -70,6 +70,9 @@ func TestRareLifecycles(t *testing.T) {
 		"a replace wipes a member's record in its release under a retain": {20093848, "siblings,shared-keys,hold,same-pass,no-conditions,several-objects,rate-limit,replace,replace-drops-owners,retain,scans-installation,delete-parent"},
 		"a replace hides a retained member from a teardown's list":        {20112282, "siblings,cluster,replace,replace-drops-owners,retain,delete-parent"},
 		"a last member waits for the lock of a teardown that hangs":       {20193066, "siblings,plan-from-spec,shared-scope,creates-by-hand,no-conditions,generation-filter,workers,several-objects,slow-deletes,lagging-reads,dependencies,hangs,replace,abandon,delete-parent"},
+		"a look at the CRDs fails before the cache shows a begun cleanup": {17021951, "siblings,hold,save-by-update,throttling,stale-cache,api-errors,scans-installation,delete-parent"},
+		"a heartbeat makes the function's own save conflict for good":     {17085940, "around,siblings,plan-from-status,save-by-update,own-condition,no-conditions,many-volumes,strangers,heartbeat,delete-parent"},
+		"only the watch sees the record of a restored object":             {17017403, "around,hold,hold-finds,generation-filter,stale-cache,restore,replace"},
 		"a copy is held after the last member has left":                   {1004719, "siblings,hold,copy,missing-secret"},
 		"a member of another account is given up on":                      {1011131, "siblings,creates-by-hand,account,several-objects,other-account,delete-parent"},
 	} {

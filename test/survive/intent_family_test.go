@@ -390,6 +390,18 @@ func TestWhatMembersShare(t *testing.T) {
 			f.AwaitGone(stayer)
 			testenv.Equal(t, "the note", true, strings.Contains(f.annotation(next, finalize.AnnotationRecord), `"sharedRetained":["domain"]`))
 		},
+		"a replace wipes the note of a parent that has no finalizer": func(_ *testing.T, f *family) {
+			f.config.Conditions = nil
+			f.start()
+			a := f.provisioned("a")
+			f.leavesRetained(a)
+			f.tearDown()
+			f.replace(f.parent, nil)
+			f.tearDown()
+			f.start()
+			f.leaves(f.provisioned("b"))
+			f.cloudHas("a", "zone")
+		},
 		"abandon-spares-wrong-account": func(t *testing.T, f *family) {
 			account := "ours"
 			f.memberConfig.Account = func(context.Context, *widget) (string, error) { return account, nil }

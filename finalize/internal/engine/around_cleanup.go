@@ -51,9 +51,22 @@ func (c *Cleanup) runAround(ctx context.Context, opts plan.Options) blocker.List
 	}
 	if afterwards != nil && (c.GiveUp.AnyStepCause == "" || ctx.Err() != nil) {
 		c.Complete = false
-		return afterwards
+		return a.countConflict(ctx, afterwards)
 	}
 	return nil
+}
+
+// countConflict treats a save of the function's that has lost to another writer as it would a release, so that a long series is named.
+func (a *aroundCleanup) countConflict(ctx context.Context, blockers blocker.List) blocker.List {
+	c := a.cleanup
+	if blockers[0].Reason != blocker.ReasonRequeued || c.GiveUp.CauseForAll() != "" {
+		return blockers
+	}
+	newer, err := c.Engine.Settings.Store.Reload(ctx, a.read)
+	if err != nil || newer.GetResourceVersion() == a.working.GetResourceVersion() { // The conflict was on another object.
+		return blockers
+	}
+	return c.CountLoss(ctx, newer, blockers)
 }
 
 // RunSteps is Pass.CleanUp.

@@ -43,7 +43,7 @@ func (e *Engine) lookAtCRDs(ctx context.Context, view client.Object, finding *cr
 		return nil
 	}
 	if slices.Contains(reasonsOfABegunCleanup, e.Conditions.get(view, capi.DeletingCondition).Reason) {
-		finding.isKnown = true
+		finding.isKnown, finding.failure = true, ""
 		return nil
 	}
 	if finding.knownAt == 0 {

@@ -44,6 +44,8 @@ func (e *Engine) RecordOf(ctx context.Context, obj client.Object) (Record, block
 	return record, nil
 }
 
+func hasRecord(obj client.Object) bool { return obj.GetAnnotations()[annotation.RecordKey] != "" }
+
 // IsCopy reports whether RecordOf has blocked for a copy.
 func IsCopy(unusable blocker.List) bool { return asCopy(unusable) != nil }
 

@@ -7,7 +7,6 @@ import (
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/safedelete/safedelete/finalize/internal/annotation"
 	"github.com/safedelete/safedelete/finalize/internal/apistore"
 	"github.com/safedelete/safedelete/finalize/internal/blocker"
 	"github.com/safedelete/safedelete/finalize/internal/plan"
@@ -79,7 +78,7 @@ func (s *Subject) Release(ctx context.Context, abandoned []plan.AbandonedStep) (
 // checkNotReplaced blocks if a replace has taken the finalizer off, and not the release. The record then
 // lacks the note of a release, so the finalizer comes back, and must come off before a parent may go.
 func (s *Subject) checkNotReplaced(stored client.Object) blocker.List {
-	if stored != nil && !object.Deleting(stored) && s.Record.Found && stored.GetAnnotations()[annotation.RecordKey] == "" {
+	if stored != nil && !object.Deleting(stored) && s.Record.Found && !hasRecord(stored) {
 		return blocker.Again("the object has been replaced")
 	}
 	return nil

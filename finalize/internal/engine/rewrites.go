@@ -144,6 +144,9 @@ func (w rewriteWatch) noteUpdate(ctx context.Context, update event.UpdateEvent, 
 	if !e.Accepts(after) {
 		return
 	}
+	if hasRecord(before) && !hasRecord(after) && !e.Spec.KeepsNoRecord { // No pass may have got to read it.
+		e.Records.Remember(ctx, object.Copy(before))
+	}
 	w.noteFinalizerChange(ctx, before, after)
 	isNews := e.lostFinalizer(before, after) && !object.Deleting(after) || object.HasNewOrders(before, after)
 	if isNews && e.Watches.wasGiven(ctx, after) {

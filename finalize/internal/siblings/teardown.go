@@ -46,11 +46,23 @@ func (g *Group) parentPass(ctx context.Context, parent client.Object) engine.Out
 
 // attendTo keeps the finalizer and the record of a parent that stays, which no member may be left to do.
 func (g *Group) attendTo(ctx context.Context, parent client.Object) blocker.List {
-	if record, _ := g.Parents.RecordOf(ctx, parent); !g.Parents.HasFinalizer(parent) && (record.Own.Revision == 0 || record.Own.Released) {
+	record, _ := g.Parents.RecordOf(ctx, parent)
+	isIdle := !g.Parents.HasFinalizer(parent) && (record.Own.Revision == 0 || record.Own.Released)
+	hasLostANote := record.Restored && len(record.Own.SharedRetained) > 0
+	if isIdle && !hasLostANote {
 		return nil
 	}
 	state, _ := g.Parents.Pauses.Checker.Check(ctx, parent) // An unknown state allows no write.
-	return g.Parents.Attend(ctx, parent, state)
+	if !isIdle {
+		return g.Parents.Attend(ctx, parent, state)
+	}
+	if !state.CanCleanUp() {
+		return nil
+	}
+	if _, err := g.Parents.EditRecord(ctx, parent, func(*engine.Record) error { return nil }); err != nil {
+		return g.Parents.APIErrorOrGone("putting back the record", err)
+	}
+	return blocker.Again("the record was written")
 }
 
 // teardown is one pass over a deleting parent, under its lock.

@@ -54,7 +54,8 @@ func (o *Oracle) wentUnseen(w *owner) bool {
 
 // hasLostItsRetain reports whether a replace has wiped the order, and every note of it was lost too.
 func hasLostItsRetain(w *owner) bool {
-	return w.forgotten && w.current.last.GetAnnotations()[PolicyKey] == ""
+	onlyItsParentKnew := w.parent != nil && !w.gone.IsZero()
+	return w.forgotten && w.current.last.GetAnnotations()[PolicyKey] == "" || onlyItsParentKnew && w.parent.forgotten
 }
 
 // pausersOf returns the objects beside caller whose pause must stop it.

@@ -32,6 +32,8 @@ func (o *Oracle) Replacing(obj client.Object) {
 	w.recordWiped = w.recordWiped || hasRecord(obj)
 	// A process that has only just started, or got the object, has no copy in its memory yet.
 	isUnseen := o.downtimes.overlaps(time.Now().Add(-time.Second), time.Now())
+	isBehindTheCache := o.stage.Has(trait.StaleCache) && time.Since(w.current.created) < time.Minute
+	isUnseen = isUnseen || isBehindTheCache && (o.stage.Has(trait.NoWatch) || w.members != nil && o.stage.Has(trait.TeardownFirst))
 	w.forgotten = w.forgotten || hasRecord(obj) && isUnseen && backupOn(obj) == nil
 	if !hasOurFinalizer(obj) {
 		return
