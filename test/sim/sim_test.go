@@ -73,6 +73,7 @@ func TestRareLifecycles(t *testing.T) {
 		"a look at the CRDs fails before the cache shows a begun cleanup": {17021951, "siblings,hold,save-by-update,throttling,stale-cache,api-errors,scans-installation,delete-parent"},
 		"a heartbeat makes the function's own save conflict for good":     {17085940, "around,siblings,plan-from-status,save-by-update,own-condition,no-conditions,many-volumes,strangers,heartbeat,delete-parent"},
 		"only the watch sees the record of a restored object":             {17017403, "around,hold,hold-finds,generation-filter,stale-cache,restore,replace"},
+		"a retained parent is stripped while its member is paused":        {18056826, "siblings,slow-deletes,restart,pause,retain,forced-removal,delete-parent"},
 		"a copy is held after the last member has left":                   {1004719, "siblings,hold,copy,missing-secret"},
 		"a member of another account is given up on":                      {1011131, "siblings,creates-by-hand,account,several-objects,other-account,delete-parent"},
 	} {

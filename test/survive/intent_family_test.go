@@ -257,6 +257,20 @@ func TestAMemberWithoutItsParent(t *testing.T) {
 			mustHold(t, f.reconcile(member), finalize.ReasonNoParent, "was to be retained")
 			f.cloudHas("a", "zone")
 		},
+		"while it is paused, it still notes its parent's retain": func(t *testing.T, f *family) {
+			f.planForOrphans()
+			member := f.provisioned("a")
+			f.Annotate(member, "cluster.x-k8s.io/paused", "")
+			f.Annotate(f.parent, policy, "retain")
+			f.tearDown()
+			f.removeParentByForce()
+			f.reconcile(member)
+			f.start()
+			f.Unannotate(member, "cluster.x-k8s.io/paused")
+			f.Remove(member)
+			mustHold(t, f.reconcile(member), finalize.ReasonNoParent, "was to be retained")
+			f.cloudHas("a", "zone")
+		},
 		"a wiped finalizer waits for no parent, replaced-member": func(_ *testing.T, f *family) {
 			f.linkByLabel()
 			member := f.provisioned("a")

@@ -53,6 +53,7 @@ func (g *Group) memberPass(ctx context.Context, member client.Object, provision 
 	if blockers := g.Members.Begin(ctx, member); blockers != nil {
 		return g.Members.End(ctx, engine.Result{Blockers: blockers})
 	}
+	g.noteRetainsDespitePause(ctx, member)
 	if object.Deleting(member) {
 		blockers := g.leaveAlone(ctx, member)
 		return g.Members.EndDeletionPass(ctx, member, blockers)

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
@@ -65,14 +64,13 @@ func (l *leaver) recordDoubts(ctx context.Context) blocker.List {
 	if recorded, _ := link.ParentsIn(known); !recorded.IsNone() { // The link may be wrong.
 		seen = l.group.retains.of(ctx, recorded.Key)
 	}
-	parentRetained := known.ParentRetained || seen.parent
 	staleOwner := known.StaleOwner || object.Deleting(member.Obj) && mayBeRestored(l.parent, member.Obj)
-	if parentRetained == known.ParentRetained && staleOwner == known.StaleOwner && sets.New(known.SharedRetained...).IsSuperset(seen.keys) {
+	if seen.areIn(known) && staleOwner == known.StaleOwner {
 		return nil
 	}
 	_, blockers := member.EditRecord(ctx, func(own *annotation.Part) {
-		own.ParentRetained, own.StaleOwner = parentRetained, staleOwner
-		own.SharedRetained = sets.List(seen.keys.Union(sets.New(own.SharedRetained...)))
+		seen.addTo(own)
+		own.StaleOwner = staleOwner
 	})
 	if blockers != nil {
 		return blockers

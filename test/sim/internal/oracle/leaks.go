@@ -19,7 +19,7 @@ const (
 	WipedFinalizer  Limit = "deleted before a wiped finalizer could be put back"
 	WipedInDeletion Limit = "a replace took the finalizer off during the deletion"
 	LostToken       Limit = "a replace wiped the token, and no copy was left"
-	LostEntry       Limit = "a replace wiped an entry that the spec had dropped, and no copy was left"
+	LostEntry       Limit = "a replace wiped the entry that alone showed it, and no copy was left"
 	CannotBeFound   Limit = "not declared, and not to be found from the object"
 	CameBackLate    Limit = "made again by someone else after the last look"
 	AccountReturned Limit = "the credentials left the account and returned within the last pass"
@@ -143,6 +143,8 @@ func (o *Oracle) limitThatExcuses(r *cloud.Resource, concerned []*owner) Limit {
 	case r.Tag != r.Group && w.forgotten:
 		return LostToken
 	case o.unrecorded[r] && !slices.ContainsFunc(concerned, func(w *owner) bool { return isWanted(w, r) }):
+		return LostEntry
+	case o.unrecorded[r] && o.stage.Has(trait.Untagged) && o.stage.Has(trait.Adopts): // Adopt alone decides, and says no.
 		return LostEntry
 	case r.Tag == r.Group && !o.canBeFound(r, concerned):
 		return CannotBeFound
