@@ -74,6 +74,8 @@ func TestRareLifecycles(t *testing.T) {
 		"a heartbeat makes the function's own save conflict for good":     {17085940, "around,siblings,plan-from-status,save-by-update,own-condition,no-conditions,many-volumes,strangers,heartbeat,delete-parent"},
 		"only the watch sees the record of a restored object":             {17017403, "around,hold,hold-finds,generation-filter,stale-cache,restore,replace"},
 		"a retained parent is stripped while its member is paused":        {18056826, "siblings,slow-deletes,restart,pause,retain,forced-removal,delete-parent"},
+		"a twin takes the entry before the recorded resource shows":       {19079203, "declared-steps,finds-by-name,no-conditions,retried-creates,lagging-reads,strangers"},
+		"a Secret is restored before the parent that alone uses it":       {19042153, "siblings,hold,hold-finds,account,restore,restored-with-old-owners,delete-namespace"},
 		"a copy is held after the last member has left":                   {1004719, "siblings,hold,copy,missing-secret"},
 		"a member of another account is given up on":                      {1011131, "siblings,creates-by-hand,account,several-objects,other-account,delete-parent"},
 	} {

@@ -65,7 +65,7 @@ func (h *Hold) holdIfUsed(ctx context.Context, dependency client.Object) (reconc
 	case len(paused) > 0:
 		return reconcile.Result{RequeueAfter: blocker.PausedPoll}, nil
 	}
-	return reconcile.Result{}, nil
+	return policy.Result(h.holdIfUsedByParent(ctx, dependency))
 }
 
 // willCleanUp is true of a user that a move or a restore has brought here, paused.
@@ -189,13 +189,13 @@ func (h *Hold) SetupWithManager(mgr manager.Manager, opts controller.Options) er
 	}}
 	b := h.dependencies.NewController(mgr, "hold", opts)
 	if parents := h.users.Parents; parents != nil && parents.Spec.Plan != nil {
-		released := predicate.Funcs{
-			CreateFunc: func(event.CreateEvent) bool { return false },
+		finalizerChanged := predicate.Funcs{
+			CreateFunc: func(e event.CreateEvent) bool { return parents.HasFinalizer(e.Object) && parents.Accepts(e.Object) },
 			UpdateFunc: func(e event.UpdateEvent) bool {
 				return parents.HasFinalizer(e.ObjectOld) != parents.HasFinalizer(e.ObjectNew)
 			},
 		}
-		b = b.Watches(parents.Spec.Kind.Blank(), handler.EnqueueRequestsFromMapFunc(h.requestDependenciesOfParent), builder.WithPredicates(released))
+		b = b.Watches(parents.Spec.Kind.Blank(), handler.EnqueueRequestsFromMapFunc(h.requestDependenciesOfParent), builder.WithPredicates(finalizerChanged))
 	}
 	return b.
 		Watches(metadata, handler.EnqueueRequestsFromMapFunc(h.requestIfHeldOrUsed)).

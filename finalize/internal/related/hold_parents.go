@@ -2,6 +2,7 @@ package related
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"strings"
 
@@ -9,6 +10,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/safedelete/safedelete/finalize/internal/annotation"
+	"github.com/safedelete/safedelete/finalize/internal/apistore"
 	"github.com/safedelete/safedelete/finalize/internal/census"
 	"github.com/safedelete/safedelete/finalize/internal/link"
 )
@@ -25,9 +27,7 @@ func (h *Hold) listParentsThatUse(ctx context.Context, dependency client.Object)
 		return nil, nil
 	}
 	asked := census.Question{Used: client.ObjectKeyFromObject(dependency), After: firstMoment(ctx, h.unusedAt, dependency, h.parents().Now)}
-	if !h.dependencies.Spec.SpansNamespaces && !parents.Spec.SpansNamespaces {
-		asked.Namespace = dependency.GetNamespace()
-	}
+	asked.Namespace = h.namespaceOfParents(dependency)
 	var names []string
 	visit := func(parent client.Object) bool {
 		if h.isUsedByParent(ctx, parent, client.ObjectKeyFromObject(dependency)) {
@@ -37,6 +37,42 @@ func (h *Hold) listParentsThatUse(ctx context.Context, dependency client.Object)
 	}
 	err := h.parents().Visit(ctx, asked, visit)
 	return names, err
+}
+
+// holdIfUsedByParent is for a dependency that a restore has brought before the parent, or that a replace has wiped.
+func (h *Hold) holdIfUsedByParent(ctx context.Context, dependency client.Object) error {
+	parents, key := h.users.Parents, client.ObjectKeyFromObject(dependency)
+	if parents == nil || parents.Spec.Plan == nil {
+		return nil
+	}
+	store := parents.Settings.Store
+	candidates, err := store.ListCached(ctx, parents.Spec.Kind.Blank(), []client.ListOption{client.InNamespace(h.namespaceOfParents(dependency))},
+		func(parent client.Object) bool {
+			namesIt := strings.Contains(parent.GetAnnotations()[annotation.RecordKey], `"`+key.String()+`"`)
+			return namesIt && parents.Accepts(parent) && h.isUsedByParent(ctx, parent, key)
+		})
+	if err != nil {
+		return err
+	}
+	for _, cached := range candidates {
+		live, err := store.Reload(ctx, cached) // The release goes by live parents, and the two must agree.
+		if err != nil && !errors.Is(err, apistore.ErrGone) {
+			return err
+		}
+		if err == nil && h.isUsedByParent(ctx, live, key) {
+			h.unusedAt.Forget(dependency.GetUID())
+			return h.ensureHeld(ctx, dependency)
+		}
+	}
+	return nil
+}
+
+// namespaceOfParents returns "" if they may be anywhere.
+func (h *Hold) namespaceOfParents(dependency client.Object) string {
+	if h.dependencies.Spec.SpansNamespaces || h.users.Parents.Spec.SpansNamespaces {
+		return ""
+	}
+	return dependency.GetNamespace()
 }
 
 func (h *Hold) newCensusOfParents() *census.Census {

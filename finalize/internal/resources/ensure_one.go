@@ -30,7 +30,7 @@ func (s *subject[R]) ensure(ctx context.Context, idInSpec string) (none R, _ err
 		return none, err
 	}
 	if i := slices.IndexFunc(shown.ours, func(one found[R]) bool { return !one.Deleting }); i >= 0 {
-		return shown.ours[i].resource, s.recordFound(ctx, shown.ours[i])
+		return shown.ours[i].resource, s.recordFound(ctx, shown.ours[i], shown.tooEarly != nil)
 	}
 	if shown.ours != nil {
 		return none, retry.Wait(0, "the resource is being deleted")
@@ -66,9 +66,12 @@ func (s *subject[R]) sitOutThrottledCreate(ctx context.Context) error {
 var errNoneFound = errclass.Mark(errors.New("the cloud does not have it"), errclass.NotFound)
 
 // recordFound gives the entry the resource's ID, unless it has that already.
-func (s *subject[R]) recordFound(ctx context.Context, one found[R]) error {
+func (s *subject[R]) recordFound(ctx context.Context, one found[R], isTooEarly bool) error {
 	entry := s.entry
 	entry.ID, entry.Operation, entry.At, entry.Overlaps = one.ID, "", s.stored.At, s.stored.Overlaps
+	if isTooEarly && s.stored.ID != "" && s.stored.ID != one.ID { // It is a twin, and the one that the create has returned may yet show.
+		entry.Overlaps = true
+	}
 	if one.isAdopted {
 		entry.State = annotation.Adopted
 	}

@@ -201,7 +201,8 @@ func (o *Oracle) noteMissable(call cloud.Call, met *cloud.Resource) {
 		isSameRun := !w.planned.After(r.CameBack) && call.Connected.Sub(w.lastCalled) < teardownSpread // A slow plan has only just ended.
 		isReplanned := w.planned.After(r.CameBack) && !o.stage.Has(trait.SharedKeys)                   // A key's plan passes for its member's own.
 		leavesAlone := metOwner == w.parent && len(metOwner.members) == 1 && metOwner.deleted.IsZero() && isReplanned
-		if r == met && w.gone.IsZero() || w.current.isGuarded() && (metOwner == w && since > 0 || inTeardown && since > teardownSpread && !isSameRun || leavesAlone) {
+		isCleanedUp := !w.gone.IsZero() || !w.destroyed.IsZero() && !w.current.isGuarded()
+		if r == met && !isCleanedUp || w.current.isGuarded() && (metOwner == w && since > 0 || inTeardown && since > teardownSpread && !isSameRun || leavesAlone) {
 			o.missed[r] = true
 		}
 	}
