@@ -76,6 +76,7 @@ func TestRareLifecycles(t *testing.T) {
 		"a retained parent is stripped while its member is paused":        {18056826, "siblings,slow-deletes,restart,pause,retain,forced-removal,delete-parent"},
 		"a twin takes the entry before the recorded resource shows":       {19079203, "declared-steps,finds-by-name,no-conditions,retried-creates,lagging-reads,strangers"},
 		"a Secret is restored before the parent that alone uses it":       {19042153, "siblings,hold,hold-finds,account,restore,restored-with-old-owners,delete-namespace"},
+		"a new member leaves beside restored ones that are held":          {21055389, "siblings,several-objects,restore,restored-with-old-owners"},
 		"a copy is held after the last member has left":                   {1004719, "siblings,hold,copy,missing-secret"},
 		"a member of another account is given up on":                      {1011131, "siblings,creates-by-hand,account,several-objects,other-account,delete-parent"},
 	} {

@@ -260,7 +260,7 @@ func (l *leaver) visitSiblings(ctx context.Context, visit func(client.Object) bo
 		if blockers != nil {
 			return blockers
 		}
-		if isMember {
+		if isMember || g.mayBeRestoredUnder(l.parent, live) {
 			visitOnce(live)
 		}
 	}

@@ -54,6 +54,12 @@ func mayBeRestored(parent loadedParent, member client.Object) bool {
 	return parent.isReplaced() && !created.IsZero() && !created.Before(parent.successor.GetCreationTimestamp().Time)
 }
 
+// mayBeRestoredUnder is mayBeRestored as the present parent sees it. Such a member is held, and uses what is shared.
+func (g *Group) mayBeRestoredUnder(parent loadedParent, obj client.Object) bool {
+	named := g.link.NamedParentLike(obj, parent.ref)
+	return parent.exists() && named.Key == parent.ref.Key && mayBeRestored(loadedParent{ref: named, successor: parent.object()}, obj)
+}
+
 // recordDoubts puts into the member's record the causes of a hold that a restart, or the end of the new parent, would hide.
 func (l *leaver) recordDoubts(ctx context.Context) blocker.List {
 	member, known := l.alone, l.alone.Record.Own

@@ -20,6 +20,7 @@ const (
 	WipedInDeletion Limit = "a replace took the finalizer off during the deletion"
 	LostToken       Limit = "a replace wiped the token, and no copy was left"
 	LostEntry       Limit = "a replace wiped the entry that alone showed it, and no copy was left"
+	LostAccount     Limit = "a replace wiped the account as the credentials changed, and no copy was left"
 	CannotBeFound   Limit = "not declared, and not to be found from the object"
 	CameBackLate    Limit = "made again by someone else after the last look"
 	AccountReturned Limit = "the credentials left the account and returned within the last pass"
@@ -142,6 +143,8 @@ func (o *Oracle) limitThatExcuses(r *cloud.Resource, concerned []*owner) Limit {
 		return AccountReturned
 	case r.Tag != r.Group && w.forgotten:
 		return LostToken
+	case w.forgotten && o.otherAccount.overlaps(w.deleted, w.released):
+		return LostAccount
 	case o.unrecorded[r] && !slices.ContainsFunc(concerned, func(w *owner) bool { return isWanted(w, r) }):
 		return LostEntry
 	case o.unrecorded[r] && o.stage.Has(trait.Untagged) && o.stage.Has(trait.Adopts): // Adopt alone decides, and says no.

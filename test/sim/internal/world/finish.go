@@ -7,6 +7,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/safedelete/safedelete/test/sim/internal/cloud"
+	"github.com/safedelete/safedelete/test/sim/internal/kube"
 	"github.com/safedelete/safedelete/test/sim/internal/oracle"
 	"github.com/safedelete/safedelete/test/sim/internal/trait"
 )
@@ -138,8 +139,9 @@ func (w *world) sideEffects() []obstacle {
 	if words := "WrongAccount"; isSaid(words) && w.Has(trait.OtherAccount) && w.oracle.HasLostARecord() {
 		byOrder("the account that a lost record was made anew under", words, "retain")
 	}
-	// A replace of a parent with no members takes away the Secret's last user for a moment.
-	lostItsUser := w.Has(trait.Replace) && w.Has(trait.Siblings) && len(w.site.List("Machine")) == 0
+	// A replace of a parent with no guarded members takes away the Secret's last user for a moment.
+	hasMembers := slices.ContainsFunc(w.site.List("Machine"), func(m client.Object) bool { return slices.Contains(m.GetFinalizers(), kube.Finalizer) })
+	lostItsUser := w.Has(trait.Replace) && w.Has(trait.Siblings) && !hasMembers
 	// So does one of a machine whose Secret only its record names.
 	lostItsUser = lostItsUser || w.Has(trait.Replace) && w.Has(trait.HoldFinds) && (w.Has(trait.NoConditions) || w.Has(trait.RebuiltConditions))
 	if w.site.Get(secretKey) == nil && (!w.Has(trait.Hold) || lostItsUser || w.secretWentUnheld) {
