@@ -416,6 +416,34 @@ func TestWhatMembersShare(t *testing.T) {
 			f.leaves(f.provisioned("b"))
 			f.cloudHas("a", "zone")
 		},
+		"only a former parent has the note of a retain": func(_ *testing.T, f *family) {
+			f.config.Label, f.config.Shared = parentLabel, nil
+			f.shareDomains("domain")
+			f.leavesRetained(f.use(f.addMember("retained"), "domain"))
+			mover := f.use(f.addMember("mover"), "domain")
+			f.Add(&parent{ObjectMeta: f.Meta("next")})
+			f.relabel(mover, "next")
+			f.leaves(f.use(mover, "domain"))
+			f.cloudHas("domain", "retained", "zone")
+		},
+		"a member that turns up just before a shared Delete goes first": func(_ *testing.T, f *family) {
+			f.provisioned("b")
+			var turnsUp sync.Once
+			f.cloud.Intercept(func(_ context.Context, call testcloud.Call) error {
+				if call.Resource != "zone" {
+					return nil
+				}
+				turnsUp.Do(func() {
+					f.Merge(f.addMember("a"), `{"metadata":{"finalizers":["`+finalizer+`"]}}`)
+					f.cloud.Add("a")
+				})
+				if call.Op == testcloud.Delete {
+					f.cloudHas("zone")
+				}
+				return nil
+			})
+			f.isTornDown()
+		},
 		"abandon-spares-wrong-account": func(t *testing.T, f *family) {
 			account := "ours"
 			f.memberConfig.Account = func(context.Context, *widget) (string, error) { return account, nil }
