@@ -8,6 +8,9 @@ import (
 	"testing"
 	"time"
 
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
@@ -63,6 +66,30 @@ func TestFamilyMembersLeave(t *testing.T) {
 		testenv.Equal(t, "stored members", 0, len(f.listLive("Widget")))
 		testenv.Equal(t, "the parent's finalizers", nil, testenv.Live(f.Kube, f.parent).Finalizers)
 	})
+}
+
+func TestALastMemberSaysThatASiblingIsBusy(t *testing.T) {
+	t.Parallel()
+	f := newFamily(t)
+	f.provision("parent", 2)
+	f.start()
+	last, busy := f.members[0], f.members[1]
+	f.record(busy)
+	endProvisioning := f.beginProvisioning(testenv.Live(f.Kube, busy))
+	f.Merge(busy, `{"metadata":{"finalizers":null}}`)
+	f.Remove(busy, last)
+	f.awaitCache()
+
+	for range 20 {
+		f.reconcileMember(testenv.Live(f.Kube, last))
+		f.clock.Sleep(10 * time.Second)
+	}
+	said := ptr.Deref(meta.FindStatusCondition(testenv.Live(f.Kube, last).Status.Conditions, finalize.ConditionDeleting), metav1.Condition{})
+	testenv.Equal(t, "the condition", "Waiting: a sibling is busy", said.Reason+": "+said.Message)
+
+	endProvisioning()
+	f.reconcileMember(testenv.Live(f.Kube, last))
+	testenv.Equal(t, "the member exists", false, f.Exists(last))
 }
 
 func TestFamilyReleasedOrphan(t *testing.T) {

@@ -15,6 +15,28 @@ var serverWithControllers = testenv.Shared{Options: func() (testenv.Options, err
 	return opts, err
 }}
 
+func TestASecretWaitsForAParentThatAReplaceHasWiped(t *testing.T) {
+	t.Parallel()
+	f := newFamilyWithSecret(t, server.Get(t))
+	f.beforeParentRelease(f.kill)
+	for _, member := range f.members {
+		f.Remove(member)
+		f.awaitCache()
+		f.reconcileMember(testenv.Live(f.Kube, member))
+	}
+	f.start()
+	f.Merge(f.parent, `{"metadata":{"finalizers":null,"annotations":null}}`)
+	f.Remove(f.secret)
+	f.reconcileSecret()
+	testenv.Equal(t, "the Secret exists", true, f.Exists(f.secret))
+
+	f.teardown() // It puts the finalizer back.
+	f.Remove(f.parent)
+	f.finishTeardown()
+	f.reconcileSecret()
+	testenv.Equal(t, "the Secret exists after the parent", false, f.Exists(f.secret))
+}
+
 func TestHoldInDeletedNamespace(t *testing.T) {
 	t.Parallel()
 	s := serverWithControllers.Get(t)

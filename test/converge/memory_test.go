@@ -38,6 +38,11 @@ func TestAnIDThatIsInTheWayIsLookedAtAgain(t *testing.T) {
 
 func TestTheLastLookAtIDs(t *testing.T) {
 	all, rest := []string{"observe c", "observe a", "observe b"}, []string{"observe c", "observe b"}
+	pausesBriefly := func(g *guarded, w *widget) {
+		g.Annotate(w, "cluster.x-k8s.io/paused", "")
+		g.mustHold(w, "Paused")
+		g.Unannotate(w, "cluster.x-k8s.io/paused")
+	}
 	for name, tt := range map[string]struct {
 		// meanwhile comes after a last look that has seen a, and failed for b.
 		meanwhile func(*guarded, *widget)
@@ -47,6 +52,7 @@ func TestTheLastLookAtIDs(t *testing.T) {
 		"keeps it beside a heartbeat":      {(*guarded).churn, rest},
 		"is void after an edit":            {func(g *guarded, w *widget) { g.Merge(w, `{"spec":{"value":"elsewhere"}}`) }, all},
 		"is void after five minutes":       {func(g *guarded, _ *widget) { g.clock.Sleep(6 * time.Minute) }, []string{"observe a", "observe b", "observe c"}},
+		"is void after a pause":            {pausesBriefly, all},
 		"is void once a resource was seen": {func(g *guarded, _ *widget) { g.cloud.Add("c") }, append([]string{"observe c", "delete c"}, all...)},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -67,6 +73,23 @@ func TestTheLastLookAtIDs(t *testing.T) {
 			testenv.Equal(t, "calls", tt.want, g.takeCalls())
 		})
 	}
+}
+
+func TestAnIDComesBackWhileAChangingObjectWaits(t *testing.T) {
+	g := newGuarded(t)
+	g.cloud.Add("a")
+	g.startWith(g.list("a"), g.step("b"))
+	w := g.deleting("w")
+	g.churnDuringCalls(w)
+	for range 2 {
+		g.awaitRequeue(g.mustHold(w, "Requeued"))
+	}
+	g.awaitRequeue(g.mustHold(w, "ObjectChanging"))
+	g.cloud.Intercept(nil)
+
+	g.cloud.Add("a")
+	g.mustRelease(w, 2)
+	g.cloudHas()
 }
 
 func TestNoDeleteFollowsAStepThatOnlyWaits(t *testing.T) {

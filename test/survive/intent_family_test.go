@@ -194,11 +194,6 @@ func TestAMemberWithoutItsParent(t *testing.T) {
 			f.replace(member, nil)
 			f.setOwners(member)
 			f.Remove(f.parent)
-			var comesBack sync.Once
-			f.cloud.Intercept(func(context.Context, testcloud.Call) error {
-				comesBack.Do(func() { f.siblings.ReconcileMember(f.ctx, testenv.Live(f.Kube, member), f.provision) })
-				return nil
-			})
 			mustHold(t, f.tearDown(), finalize.ReasonNoParent, "a: it loses its owner reference")
 			f.cloudHas("a", "zone")
 		},

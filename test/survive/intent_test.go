@@ -46,6 +46,43 @@ func TestADeletionThatNobodyMeant(t *testing.T) {
 			mustRelease(t, n.reconcile(w))
 			n.has()
 		},
+		"left behind by a move that a replace has come just before": func(t *testing.T, n *network) {
+			cluster, w := inCluster(n)
+			n.Merge(cluster, `{"spec":{"paused":false}}`)
+			n.passAtOnce(w)
+			n.replace(w, nil)
+			n.Merge(cluster, `{"spec":{"paused":true}}`)
+			mustHold(t, n.passAtOnce(w), finalize.ReasonPaused)
+			n.awaitFinalizers(w)
+			n.Remove(cluster)
+			n.start()
+			n.passAtOnce(w)
+			n.Remove(w)
+			mustHold(t, n.reconcile(w), finalize.ReasonLeftBehind)
+			n.has("east/a")
+		},
+		"a move takes along a record that was wiped during its pause": func(t *testing.T, n *network) {
+			_, w := inCluster(n)
+			n.replace(w, nil)
+			mustHold(t, n.passAtOnce(w), finalize.ReasonPaused)
+			testenv.Contains(t, "the record", n.annotation(w, finalize.AnnotationRecord), string(w.UID), "subnet-1")
+		},
+		"a retained object that was released keeps its account": func(t *testing.T, n *network) {
+			n.config.Instance = "only"
+			n.config.Account = func(context.Context, *widget) (string, error) { return n.account, nil }
+			n.startByHand()
+			w := n.provisioned("w", "east/a")
+			n.Annotate(w, policy, "retain")
+			mustRelease(t, n.guard.Release(n.ctx, testenv.Live(n.Kube, w)))
+			n.account = "theirs"
+			n.Annotate(w, policy, "delete")
+			n.passAtOnce(w)
+			n.Remove(w)
+			mustHold(t, n.reconcile(w), finalize.ReasonWrongAccount)
+			n.account = "ours"
+			mustRelease(t, n.reconcile(w))
+			n.has()
+		},
 		"a pause that has ended meets no hold": func(t *testing.T, n *network) {
 			cluster, w := inCluster(n)
 			n.Merge(cluster, `{"spec":{"paused":false}}`)

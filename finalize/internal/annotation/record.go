@@ -95,6 +95,12 @@ type Part struct {
 	Progress map[string]Progress `json:"progress,omitempty"`
 }
 
+// IsGuarded reports whether the library has stored the finalizer, and has not taken it off since.
+func (p Part) IsGuarded() bool { return p.Revision > 0 && !p.Released }
+
+// HasRecord reports whether obj has the annotation, whatever its value.
+func HasRecord(obj metav1.Object) bool { return obj.GetAnnotations()[RecordKey] != "" }
+
 // Clone returns a deep copy.
 func (r Record) Clone() Record {
 	r.FormerTokens, r.Unlisted, r.Finalizers = slices.Clone(r.FormerTokens), maps.Clone(r.Unlisted), maps.Clone(r.Finalizers)

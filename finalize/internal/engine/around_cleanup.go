@@ -41,7 +41,10 @@ func (c *Cleanup) runAround(ctx context.Context, opts plan.Options) blocker.List
 		return err
 	})
 
-	s.OwnWrites = &plan.OwnWrites{Read: read, Left: a.working}
+	if c.Complete {
+		c.Spec.Memory.noteCleaned()
+	}
+	s.OwnWrites = &plan.OwnWrites{Read: read, Left: a.working, CleanedBefore: c.Spec.Memory.cleanedBefore}
 	if !a.called {
 		return c.holdOrAbandonAll(ctx, a.withoutCleanup(result, err))
 	}

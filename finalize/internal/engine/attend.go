@@ -34,13 +34,34 @@ func (e *Engine) Attend(ctx context.Context, obj client.Object, state pause.Stat
 		e.Reporter.Warn(ctx, obj, blocker.ReasonRetainVanished, retainHasVanished+", so a deletion would be held. To withdraw it, run: "+
 			annotation.Command(e.IdentityOf(obj), annotation.DeletionPolicyKey, "delete"))
 	}
-	if !e.HasFinalizer(obj) && (record.Own.Revision > 0 && !record.Own.Released || e.Watches.sawStripped(ctx, obj)) {
+	if e.isOwedFinalizer(ctx, obj, record) {
 		return e.putBack(ctx, obj)
 	}
 	if e.HasFinalizer(obj) && (record.Restored || policies.Noted(record.Own.Retained) != record.Own.Retained) {
 		return e.putBack(ctx, obj)
 	}
 	return nil
+}
+
+// isOwedFinalizer reports whether someone else has taken the finalizer off an object that stays.
+func (e *Engine) isOwedFinalizer(ctx context.Context, obj client.Object, record Record) bool {
+	return !e.HasFinalizer(obj) && !object.Deleting(obj) && (record.Own.IsGuarded() || e.Watches.sawStripped(ctx, obj))
+}
+
+// RecordIfWiped makes no request, and takes the cache's own objects. One that has been handed to another manager was meant to lose the finalizer.
+func (e *Engine) RecordIfWiped(ctx context.Context, obj client.Object) (_ Record, isWiped bool) {
+	if e.HasFinalizer(obj) || object.Deleting(obj) || e.Pauses.Annotated(obj) == pause.External {
+		return Record{}, false
+	}
+	record, _ := e.RecordOf(ctx, object.Copy(obj)) // The author's Conditions may change it.
+	return record, record.Own.IsGuarded()
+}
+
+// noteWasGuarded corrects a record that takes its object for a new or a released one. It has had the finalizer, so it may have resources.
+func noteWasGuarded(own *annotation.Part) {
+	if !own.IsGuarded() {
+		own.Released, own.Tracked = false, nil
+	}
 }
 
 // putBack stores the finalizer, and the record as its backups and the deletion policy have it.
@@ -55,9 +76,7 @@ func (e *Engine) putBack(ctx context.Context, view client.Object) blocker.List {
 	}
 	policies, _ := e.policiesOf(live)
 	write, err := e.addFinalizer(ctx, live, func(record *Record) error {
-		if record.Own.Released || record.Own.Revision == 0 { // It has had the finalizer, so it may have resources.
-			record.Own.Released, record.Own.Tracked = false, nil
-		}
+		noteWasGuarded(&record.Own)
 		record.Own.Retained = policies.Noted(record.Own.Retained)
 		return nil
 	})
@@ -73,10 +92,16 @@ func (e *Engine) putBack(ctx context.Context, view client.Object) blocker.List {
 }
 
 // noteClusterPause is the one write to the metadata that a pause allows. If the Cluster
-// then vanishes, the note shows that a move has left the object behind.
+// then vanishes, the note shows that a move has left the object behind. It brings back
+// a record that a replace has wiped, since a move takes no backup along.
 func (e *Engine) noteClusterPause(ctx context.Context, obj client.Object, state pause.State, record Record) blocker.List {
 	isPaused, isKnown := e.isClusterPaused(ctx, obj, state, e.Pauses.Checker.Check)
-	if !isKnown || isPaused == record.Own.ClusterPaused || !e.HasFinalizer(obj) {
+	isNoted := isPaused == record.Own.ClusterPaused && (!isPaused || !record.Restored)
+	needsNote := func(obj client.Object) bool {
+		record, _ := e.RecordOf(ctx, obj)
+		return e.HasFinalizer(obj) || isPaused && e.isOwedFinalizer(ctx, obj, record)
+	}
+	if !isKnown || isNoted || !needsNote(obj) {
 		return nil
 	}
 	var confirmed bool
@@ -85,11 +110,12 @@ func (e *Engine) noteClusterPause(ctx context.Context, obj client.Object, state 
 		confirmed, isKnown = e.isClusterPaused(ctx, live, state, e.Pauses.Checker.CheckLive)
 		// The cache's word is enough for a pause, after which the Cluster may be gone already.
 		confirmed = confirmed || isPaused && state == pause.ClusterMissing
-		if err == nil && (!isKnown && !confirmed || confirmed != isPaused || !e.HasFinalizer(live)) {
+		if err == nil && (!isKnown && !confirmed || confirmed != isPaused || !needsNote(live)) {
 			return apistore.ErrChanged
 		}
 		return err
 	}, func(record *Record) error {
+		noteWasGuarded(&record.Own)
 		record.Own.ClusterPaused = confirmed
 		return nil
 	})

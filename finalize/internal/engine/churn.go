@@ -91,7 +91,7 @@ func (c *Cleanup) releaseDespiteChanges(ctx context.Context, abandoned []plan.Ab
 		e.reportAbandoned(ctx, s.Obj, plan.AbandonUnknown(c.GiveUp.CauseForAll()))
 	}
 	ended := e.Watches.expectRelease(ctx, s.Obj)
-	stored, err := e.Settings.Store.ForceRemoveFinalizer(ctx, s.Obj, e.Spec.Finalizer, pinnedAnnotations, e.releasedRecord(ctx), func(live client.Object) bool {
+	stored, err := e.Settings.Store.ForceRemoveFinalizer(ctx, s.Obj, e.Spec.Finalizer, pinnedAnnotations, e.releasedRecord(ctx, true), func(live client.Object) bool {
 		own, blockers := e.OwnGiveUpPolicy(ctx, live)
 		stillGivesUp := blockers == nil && own.Inherit(c.Spec.Inherited).CauseForAll() != ""
 		return stillGivesUp && e.Pauses.IsActive(live)

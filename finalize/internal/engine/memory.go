@@ -41,6 +41,8 @@ type CleanupMemory struct {
 	Quota string
 	// remaining has what each Dependents step waits for, by the step's name.
 	remaining []*RemainingDependents
+	// cleaned is the input of the last complete run of an around function, and cleanedBefore the last other one.
+	cleaned, cleanedBefore plan.Digest
 	// churn is nil until a release has lost to another writer's change.
 	churn *churn
 }
@@ -66,6 +68,12 @@ func (m *CleanupMemory) startPass(now time.Time, inputs cleanupInputs) {
 		m.remaining, m.listedAt = nil, now
 	}
 	m.Inputs = inputs
+}
+
+func (m *CleanupMemory) noteCleaned() {
+	if m.cleaned != m.Inputs.Object {
+		m.cleanedBefore, m.cleaned = m.cleaned, m.Inputs.Object
+	}
 }
 
 // VoidLastLook makes the release wait for another look at each ID.

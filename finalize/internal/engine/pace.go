@@ -10,6 +10,7 @@ import (
 
 	"github.com/safedelete/safedelete/finalize/internal/blocker"
 	"github.com/safedelete/safedelete/internal/clock"
+	"github.com/safedelete/safedelete/internal/object"
 	"github.com/safedelete/safedelete/internal/report"
 	"github.com/safedelete/safedelete/internal/throttle"
 	"github.com/safedelete/safedelete/internal/waiting"
@@ -39,6 +40,8 @@ type pace struct {
 
 	// version is the object's resourceVersion in the last pass, early or not.
 	version string
+	// requeues counts the passes in a row that have ended only to start afresh.
+	requeues int
 
 	early, woken, edited waiting.Spent
 	waits                []wait
@@ -69,14 +72,35 @@ func (e *Engine) DeletionPass(ctx context.Context, obj client.Object, related Ne
 		if blockers == nil || blockers.IsGone() {
 			return blockers
 		}
+		if blockers.HasWait() { // A resource may come back meanwhile.
+			remembered.Own.VoidLastLook()
+		}
 		remembered.pace.addTimeWaited(clock.Now(ctx), blockers)
 		remembered.pace.due = time.Time{}
 		if hasRun.Load() {
 			remembered.pace.note(clock.Now(ctx).Add(blockers.Requeue(e.Settings.Policy).Due), news, blockers)
 		}
+		blockers = e.sayLastingRequeue(ctx, obj, remembered, blockers)
 	}
 	e.memory.Put(clock.Now(ctx), obj.GetUID(), remembered)
 	return blockers
+}
+
+// sayLastingRequeue turns a pass into a wait, which the object reports, if it ends a long series that has only started afresh.
+func (e *Engine) sayLastingRequeue(ctx context.Context, obj client.Object, remembered *Memory, blockers blocker.List) blocker.List {
+	const longSeries = 10
+	lead, p := blockers.MostUrgent(), &remembered.pace
+	if lead.Reason != blocker.ReasonRequeued {
+		p.requeues = 0
+		return blockers
+	}
+	p.requeues++
+	// A later process takes the condition for a sign that the CRDs have been looked at.
+	if p.requeues < longSeries || lead.Waited < time.Minute || !object.Deleting(obj) || !e.IsClearedOfUninstall(ctx, obj, remembered) {
+		return blockers
+	}
+	p.requeues = 0
+	return e.Conditions.SaveBlocked(ctx, Snapshot{Obj: obj}, blocker.Waiting(blocker.ReasonWaiting, blockers.Message()))
 }
 
 type hasRunKey struct{}

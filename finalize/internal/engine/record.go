@@ -44,8 +44,6 @@ func (e *Engine) RecordOf(ctx context.Context, obj client.Object) (Record, block
 	return record, nil
 }
 
-func hasRecord(obj client.Object) bool { return obj.GetAnnotations()[annotation.RecordKey] != "" }
-
 // IsCopy reports whether RecordOf has blocked for a copy.
 func IsCopy(unusable blocker.List) bool { return asCopy(unusable) != nil }
 
@@ -108,7 +106,7 @@ type facts struct {
 
 func (f facts) areIn(record Record) bool {
 	own := record.Own
-	isStored := own.Revision > 0 && !own.Released && !record.Outdated && len(own.Progress) == 0
+	isStored := own.IsGuarded() && !record.Outdated && len(own.Progress) == 0
 	hasParent := own.Parent == f.family.Parent && own.Unlinked == f.family.Unlinked && own.ParentRetained == f.family.ParentRetained
 	hasFamily := hasParent && !own.StaleOwner && hasAll(own.Keys, f.family.Keys)
 	hasOwners := f.account == "" && (f.instance == "" || own.Instance != "")
@@ -175,7 +173,7 @@ func (e *Engine) EditRecord(ctx context.Context, view client.Object, change reco
 }
 
 // releasedRecord is the Annotate of a release. It tells an object that stays from one whose finalizer was wiped.
-func (e *Engine) releasedRecord(ctx context.Context) apistore.Annotate {
+func (e *Engine) releasedRecord(ctx context.Context, leavesResources bool) apistore.Annotate {
 	return func(obj client.Object) (map[string]string, error) {
 		record, unusable := e.RecordOf(ctx, obj)
 		if obj.GetDeletionTimestamp() != nil || unusable != nil || !record.Found {
@@ -184,6 +182,9 @@ func (e *Engine) releasedRecord(ctx context.Context) apistore.Annotate {
 		return e.Records.Annotations(ctx, obj, func(record *Record) error {
 			own := record.Own
 			record.Own = annotation.Part{Revision: own.Revision, Released: true, Retained: own.Retained, SharedRetained: own.SharedRetained, Entries: own.Entries}
+			if leavesResources { // They are the object's again if it gets the finalizer back.
+				record.Own.Account = own.Account
+			}
 			return nil
 		})
 	}

@@ -7,6 +7,7 @@ import (
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/safedelete/safedelete/finalize/internal/annotation"
 	"github.com/safedelete/safedelete/finalize/internal/apistore"
 	"github.com/safedelete/safedelete/finalize/internal/blocker"
 	"github.com/safedelete/safedelete/finalize/internal/plan"
@@ -53,7 +54,8 @@ func (s *Subject) Release(ctx context.Context, abandoned []plan.AbandonedStep) (
 
 	ended := e.Watches.expectRelease(ctx, s.Obj)
 	var newest client.Object
-	stored, err := e.Settings.Store.RemoveFinalizer(ctx, s.newestWithSameInput(), e.Spec.Finalizer, e.releasedRecord(ctx), func(live client.Object) bool {
+	record := e.releasedRecord(ctx, len(abandoned) > 0)
+	stored, err := e.Settings.Store.RemoveFinalizer(ctx, s.newestWithSameInput(), e.Spec.Finalizer, record, func(live client.Object) bool {
 		newest = live
 		return s.isCovered(live)
 	})
@@ -78,7 +80,7 @@ func (s *Subject) Release(ctx context.Context, abandoned []plan.AbandonedStep) (
 // checkNotReplaced blocks if a replace has taken the finalizer off, and not the release. The record then
 // lacks the note of a release, so the finalizer comes back, and must come off before a parent may go.
 func (s *Subject) checkNotReplaced(stored client.Object) blocker.List {
-	if stored != nil && !object.Deleting(stored) && s.Record.Found && !hasRecord(stored) {
+	if stored != nil && !object.Deleting(stored) && s.Record.Found && !annotation.HasRecord(stored) {
 		return blocker.Again("the object has been replaced")
 	}
 	return nil

@@ -144,7 +144,7 @@ func (w rewriteWatch) noteUpdate(ctx context.Context, update event.UpdateEvent, 
 	if !e.Accepts(after) {
 		return
 	}
-	if hasRecord(before) && !hasRecord(after) && !e.Spec.KeepsNoRecord { // No pass may have got to read it.
+	if annotation.HasRecord(before) && !annotation.HasRecord(after) && !e.Spec.KeepsNoRecord { // No pass may have got to read it.
 		e.Records.Remember(ctx, object.Copy(before))
 	}
 	w.noteFinalizerChange(ctx, before, after)

@@ -10,16 +10,14 @@ import (
 
 	"github.com/safedelete/safedelete/finalize/internal/blocker"
 	"github.com/safedelete/safedelete/internal/clock"
-	"github.com/safedelete/safedelete/internal/throttle"
 )
 
 // A cleanup that the cloud has refused stands in line with the others of its quota. A turn is a whole run.
 
 // refusal is how a cleanup came to stand in line.
 type refusal struct {
-	caller throttle.Caller
-	at     time.Time
-	said   blocker.Blocker
+	at   time.Time
+	said blocker.Blocker
 }
 
 // RefusedAt is zero unless the cleanup stands in line.
@@ -35,7 +33,7 @@ func (m *CleanupMemory) WaitForTurn(ctx context.Context) blocker.List {
 	if m.refusal == nil {
 		return nil
 	}
-	return m.refusal.repeat(m.refusal.caller.Wait(clock.Now(ctx)))
+	return m.refusal.repeat(m.place.Wait(clock.Now(ctx)))
 }
 
 // repeat says the same as the refusal did, so that waiting causes no write.
@@ -52,7 +50,7 @@ func (c *Cleanup) takeTurn(ctx context.Context) blocker.List {
 	if refused == nil || c.GiveUp.CauseForAll() != "" || c.GiveUp.NamedSteps != nil {
 		return nil
 	}
-	return refused.repeat(refused.caller.TakeTurn(clock.Now(ctx)))
+	return refused.repeat(c.Spec.Memory.place.TakeTurn(clock.Now(ctx)))
 }
 
 // endTurn takes in how a run has ended. To a refusal it adds the delay of the line.
@@ -71,8 +69,7 @@ func (c *Cleanup) endTurn(ctx context.Context, blockers blocker.List) blocker.Li
 	caller := c.Engine.Settings.Throttle.Caller(cmp.Or(c.Spec.Quota, remembered.Quota, obj.GetNamespace()), name)
 	hint, _ := c.Engine.Settings.Policy.Classifier.RetryAfter(blockers[i].Err)
 	blockers[i].StandInLine(caller, caller.Refused(now, hint, c.gotFurther))
-	remembered.refusal = &refusal{caller: caller, at: now, said: blockers.Summary()}
-	remembered.place = &remembered.refusal.caller
+	remembered.refusal, remembered.place = &refusal{at: now, said: blockers.Summary()}, &caller
 	return blockers
 }
 

@@ -51,8 +51,12 @@ func (l *Link) wasMemberOf(obj client.Object, parent ParentRef) bool {
 	if !strings.Contains(obj.GetAnnotations()[annotation.RecordKey], `"`+parent.Key.Name+`"`) {
 		return false
 	}
-	current, former := l.RecordedParents(obj)
-	return slices.ContainsFunc(append(former, current), func(ref ParentRef) bool { return ref.Key == parent.Key })
+	return parent.IsAmong(l.RecordedParents(obj))
+}
+
+// IsAmong reports whether r is one of the parents in a record, which has no UIDs.
+func (r ParentRef) IsAmong(current ParentRef, former []ParentRef) bool {
+	return slices.ContainsFunc(append(former, current), func(ref ParentRef) bool { return ref.Key == r.Key })
 }
 
 // blankObjects is no object's name. The cache's index has under it those for which isBlank holds.
@@ -63,7 +67,7 @@ func formerly(parent ParentRef) string { return "%" + parent.Key.Name }
 
 // isBlank is true of a new object, and of one that a replace has wiped.
 func (l *Link) isBlank(obj client.Object) bool {
-	return l.rule.Finalizer.Current != "" && !l.rule.Finalizer.PresentOn(obj) && obj.GetAnnotations()[annotation.RecordKey] == ""
+	return l.rule.Finalizer.Current != "" && !l.rule.Finalizer.PresentOn(obj) && !annotation.HasRecord(obj)
 }
 
 // parentNames returns those under which the cache's index has a member.

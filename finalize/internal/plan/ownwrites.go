@@ -13,6 +13,8 @@ import (
 type OwnWrites struct {
 	// Read is what the function was given, and Left what it has left in memory.
 	Read, Left Object
+	// CleanedBefore is the last other input whose cleanup was complete, or zero.
+	CleanedBefore Digest
 }
 
 // Covers reports whether the cleanup of w.Read also covers stored, which it
@@ -22,8 +24,12 @@ type OwnWrites struct {
 // Patch or Update decodes the server's reply into the object, with the changes
 // of others. Once the resourceVersion has moved, only what cannot name a new
 // resource counts: removals and conditions.
+//
+// A function that saves "Deleting", and then goes back to the "Deleted" that it read, leaves a patch helper
+// nothing to save. Its conditions then swing between two states, and the cleanup of one covers the other.
 func (r InputRules) Covers(w OwnWrites, stored Object) bool {
 	comparison := ownWritesComparison{onlyHarmless: w.Left.GetResourceVersion() != w.Read.GetResourceVersion()}
+	comparison.anyConditions = w.CleanedBefore != Digest{} && w.CleanedBefore == r.Digest(stored)
 	inputs := [3]map[string]any{r.inputOf(w.Read), r.inputOf(w.Left), r.inputOf(stored)}
 	for _, input := range inputs { // It rises with the function's own writes to the spec.
 		unstructured.RemoveNestedField(input, "metadata", "generation")
@@ -31,7 +37,7 @@ func (r InputRules) Covers(w OwnWrites, stored Object) bool {
 	return comparison.covers(inputs[0], inputs[1], inputs[2])
 }
 
-type ownWritesComparison struct{ onlyHarmless, inStatus bool }
+type ownWritesComparison struct{ onlyHarmless, anyConditions, inStatus bool }
 
 func (c ownWritesComparison) covers(read, left, stored any) bool {
 	if equality.Semantic.DeepEqual(read, stored) {
@@ -45,10 +51,12 @@ func (c ownWritesComparison) covers(read, left, stored any) bool {
 		return equality.Semantic.DeepEqual(left, stored) && (!c.onlyHarmless || isRemoval(read, stored))
 	}
 	for key := range sets.KeySet(readFields).Union(sets.KeySet(storedFields)) {
-		inner := ownWritesComparison{
-			onlyHarmless: c.onlyHarmless && (!c.inStatus || key != "conditions"),
-			inStatus:     c.inStatus || key == "status",
+		isConditions := c.inStatus && key == "conditions"
+		if isConditions && c.anyConditions {
+			continue
 		}
+		inner := c
+		inner.onlyHarmless, inner.inStatus = c.onlyHarmless && !isConditions, c.inStatus || key == "status"
 		if !inner.covers(readFields[key], leftFields[key], storedFields[key]) {
 			return false
 		}

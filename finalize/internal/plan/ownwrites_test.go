@@ -60,6 +60,8 @@ func TestCovers(t *testing.T) {
 				writes := plan.OwnWrites{Read: version(t, "1", read), Left: version(t, leftAt, tt.left)}
 				testenv.Equal(t, "covered, if left at version "+leftAt, want, plan.InputRules{}.Covers(writes, stored))
 			}
+			writes := plan.OwnWrites{Read: version(t, "1", read), Left: version(t, "1", tt.left), CleanedBefore: plan.InputRules{}.Digest(stored)}
+			testenv.Equal(t, "covered, if it was cleaned before", tt.byHelper || tt.stored == notReady, plan.InputRules{}.Covers(writes, stored))
 		})
 	}
 }

@@ -12,7 +12,9 @@ import (
 	"github.com/safedelete/safedelete/finalize/internal/annotation"
 	"github.com/safedelete/safedelete/finalize/internal/apistore"
 	"github.com/safedelete/safedelete/finalize/internal/census"
+	"github.com/safedelete/safedelete/finalize/internal/engine"
 	"github.com/safedelete/safedelete/finalize/internal/link"
+	"github.com/safedelete/safedelete/internal/object"
 )
 
 // The shared steps of siblings may need the members' dependency, such as their
@@ -35,36 +37,55 @@ func (h *Hold) listParentsThatUse(ctx context.Context, dependency client.Object)
 		}
 		return true
 	}
-	err := h.parents().Visit(ctx, asked, visit)
-	return names, err
+	if err := h.parents().Visit(ctx, asked, visit); err != nil || len(names) > 0 {
+		return names, err
+	}
+	return h.listCachedParentsThatUse(ctx, dependency)
 }
 
 // holdIfUsedByParent is for a dependency that a restore has brought before the parent, or that a replace has wiped.
 func (h *Hold) holdIfUsedByParent(ctx context.Context, dependency client.Object) error {
-	parents, key := h.users.Parents, client.ObjectKeyFromObject(dependency)
-	if parents == nil || parents.Spec.Plan == nil {
+	if parents := h.users.Parents; parents == nil || parents.Spec.Plan == nil {
 		return nil
 	}
-	store := parents.Settings.Store
-	candidates, err := store.ListCached(ctx, parents.Spec.Kind.Blank(), []client.ListOption{client.InNamespace(h.namespaceOfParents(dependency))},
-		func(parent client.Object) bool {
-			namesIt := strings.Contains(parent.GetAnnotations()[annotation.RecordKey], `"`+key.String()+`"`)
-			return namesIt && parents.Accepts(parent) && h.isUsedByParent(ctx, parent, key)
-		})
-	if err != nil {
+	names, err := h.listCachedParentsThatUse(ctx, dependency)
+	if err != nil || len(names) == 0 {
 		return err
 	}
-	for _, cached := range candidates {
-		live, err := store.Reload(ctx, cached) // The release goes by live parents, and the two must agree.
-		if err != nil && !errors.Is(err, apistore.ErrGone) {
-			return err
+	h.unusedAt.Forget(dependency.GetUID())
+	return h.ensureHeld(ctx, dependency)
+}
+
+// listCachedParentsThatUse names those that the cache shows and a live read confirms. Unlike a
+// list of metadata, it finds a parent that a replace has wiped, by the backups of its record.
+func (h *Hold) listCachedParentsThatUse(ctx context.Context, dependency client.Object) (names []string, _ error) {
+	parents, key := h.users.Parents, client.ObjectKeyFromObject(dependency)
+	usesIt := func(parent client.Object) bool {
+		namesIt := strings.Contains(parent.GetAnnotations()[annotation.RecordKey], `"`+key.String()+`"`)
+		if annotation.HasRecord(parent) && !namesIt || !parents.Accepts(parent) {
+			return false
 		}
-		if err == nil && h.isUsedByParent(ctx, live, key) {
-			h.unusedAt.Forget(dependency.GetUID())
-			return h.ensureHeld(ctx, dependency)
+		if record, isWiped := parents.RecordIfWiped(ctx, parent); !parents.HasFinalizer(parent) {
+			return isWiped && h.isTakenOver(ctx, parent, record, key)
+		}
+		record, unusable := parents.RecordOf(ctx, object.Copy(parent))
+		return unusable != nil || h.isTakenOver(ctx, parent, record, key)
+	}
+	store := parents.Settings.Store
+	candidates, err := store.ListCached(ctx, parents.Spec.Kind.Blank(), []client.ListOption{client.InNamespace(h.namespaceOfParents(dependency))}, usesIt)
+	if err != nil {
+		return nil, err
+	}
+	for _, cached := range candidates {
+		live, err := store.Reload(ctx, cached)
+		if err != nil && !errors.Is(err, apistore.ErrGone) {
+			return nil, err
+		}
+		if err == nil && usesIt(live) {
+			names = append(names, link.RelativeName(client.ObjectKeyFromObject(live), dependency))
 		}
 	}
-	return nil
+	return names, nil
 }
 
 // namespaceOfParents returns "" if they may be anywhere.
@@ -85,17 +106,23 @@ func (h *Hold) newCensusOfParents() *census.Census {
 	})
 }
 
+// isUsedByParent goes by the parent's metadata alone.
 func (h *Hold) isUsedByParent(ctx context.Context, parent client.Object, dependency client.ObjectKey) bool {
-	parents, hold := h.users.Parents, h.dependencies.Spec.Finalizer.Current
+	parents := h.users.Parents
 	if !parents.HasFinalizer(parent) {
 		return false
 	}
 	record, unusable := parents.Records.ReadMetadata(parent)
-	if unusable != nil || record.Own.Progress[annotation.OwnPlan].IsHeld(hold, dependency) {
+	return unusable != nil || h.isTakenOver(ctx, parent, record, dependency)
+}
+
+func (h *Hold) isTakenOver(ctx context.Context, parent client.Object, record engine.Record, dependency client.ObjectKey) bool {
+	hold := h.dependencies.Spec.Finalizer.Current
+	if record.Own.Progress[annotation.OwnPlan].IsHeld(hold, dependency) {
 		return true
 	}
 	// While it has members, those hold what is needed now, and an old Secret can go.
-	return record.Own.FirstHolds[hold] == dependency.String() && !parents.HasMembers(ctx, parent)
+	return record.Own.FirstHolds[hold] == dependency.String() && !h.users.Parents.HasMembers(ctx, parent)
 }
 
 // dependenciesOfParent returns those that its record names.

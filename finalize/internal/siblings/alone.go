@@ -87,17 +87,19 @@ func (l *leaver) findParent(ctx context.Context) blocker.List {
 	if blockers != nil {
 		return blockers
 	}
-	linked := l.parent
-	if !object.Deleting(member.Obj) && (ref.IsNone() || linked.stays()) { // It only seemed an orphan.
+	isDeleting := object.Deleting(member.Obj)
+	if !isDeleting && (ref.IsNone() || l.parent.stays()) { // It only seemed an orphan.
 		return blocker.Again("the cache is behind")
+	}
+	if !isDeleting { // Its link makes it an orphan, whatever has become of the parent in its record.
+		member.ParentGone = g.whatBecameOf(ctx, l.parent, member.Obj)
 	}
 	if blockers := l.correctWrongLink(ctx); blockers != nil || ref.IsNone() {
 		return blockers
 	}
-	if object.Deleting(member.Obj) {
-		linked = l.parent
+	if isDeleting {
+		member.ParentGone = g.whatBecameOf(ctx, l.parent, member.Obj)
 	}
-	member.ParentGone = g.whatBecameOf(ctx, linked, member.Obj)
 	if !l.parent.exists() {
 		return nil
 	}
@@ -285,12 +287,10 @@ func (l *leaver) cleanUpUnused(ctx context.Context) blocker.List {
 	}
 	return l.group.withFamilyMemory(ctx, holder, func(remembered *familyMemory) blocker.List {
 		l.remembered = remembered
-		era := l.roster.era
-		blockers := l.cleanUpShared(ctx)
-		if l.roster.era == era {
+		blockers, hasEnded := l.noteEndOfEra(func() blocker.List { return l.cleanUpShared(ctx) })
+		if !hasEnded {
 			return blockers
 		}
-		remembered.voidLastLooks()
 		return l.lookAtSelfAgain(blockers)
 	})
 }

@@ -68,12 +68,22 @@ type familyMemory struct {
 	roster *roster
 }
 
-// voidLastLooks makes the release wait for another look at each ID of the shared plans.
-func (f *familyMemory) voidLastLooks() {
-	f.shared.VoidLastLook()
-	for _, keyed := range f.keyed {
+// noteEndOfEra runs work. If that has seen a resource, or ends in a wait in which one may come
+// back, the release needs another look at each member and at each ID of the shared plans.
+func (d *departure) noteEndOfEra(work func() blocker.List) (_ blocker.List, hasEnded bool) {
+	era := d.roster.era
+	blockers := work()
+	if blockers.HasWait() {
+		d.roster.voidLastLook()
+	}
+	if d.roster.era == era {
+		return blockers, false
+	}
+	d.remembered.shared.VoidLastLook()
+	for _, keyed := range d.remembered.keyed {
 		keyed.VoidLastLook()
 	}
+	return blockers, true
 }
 
 // withFamilyMemory keeps the memory only if the work is still blocked.

@@ -27,9 +27,6 @@ func (d *departure) cleanMembers(ctx context.Context, match func(*rosterEntry) b
 	}
 	results := d.forEach(ctx, byTurn(members), d.cleanMember)
 	blockers := d.summarize(members, results)
-	if blockers.HasWait() {
-		d.roster.voidLastLook()
-	}
 	d.keepDelays(ctx, results, blockers)
 	return blockers
 }
@@ -135,7 +132,7 @@ func (d *departure) noteClean(ctx context.Context, m *rosterEntry, c *engine.Cle
 	isLastLook := m.stage == memberClean
 	m.stage, m.rest = memberClean, nil
 	m.outcome = cleanOutcome{abandoned: c.Abandoned, asksKubernetes: c.AsksKubernetes}
-	if own := c.Spec.Subject.OwnWrites; own != nil && c.Engine.Spec.Input.Digest(own.Left) != m.memory.Inputs.Object {
+	if own := c.Spec.Subject.OwnWrites; own != nil && (own.CleanedBefore != plan.Digest{} || c.Engine.Spec.Input.Digest(own.Left) != m.memory.Inputs.Object) {
 		m.outcome.ownWrites = own
 	}
 	member := c.Spec.Subject

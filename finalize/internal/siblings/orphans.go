@@ -1,6 +1,7 @@
 package siblings
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -66,10 +67,8 @@ func (l *leaver) recordDoubts(ctx context.Context) blocker.List {
 	if l.parent.exists() || member.Unusable != nil {
 		return nil
 	}
-	seen := l.group.retains.of(ctx, l.parent.ref.Key)
-	if recorded, _ := link.ParentsIn(known); !recorded.IsNone() { // The link may be wrong.
-		seen = l.group.retains.of(ctx, recorded.Key)
-	}
+	recorded, _ := link.ParentsIn(known) // The link may be wrong.
+	seen := l.group.retains.of(ctx, cmp.Or(recorded.Key, l.parent.ref.Key))
 	staleOwner := known.StaleOwner || object.Deleting(member.Obj) && mayBeRestored(l.parent, member.Obj)
 	if seen.areIn(known) && staleOwner == known.StaleOwner {
 		return nil

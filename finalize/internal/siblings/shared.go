@@ -166,7 +166,7 @@ func (d *departure) runShared(ctx context.Context, key string, spec engine.Clean
 		spec.BeforeDelete = d.checkNoMemberObjects
 	}
 	c, blockers := engine.RunCleanup(ctx, spec)
-	if blockers.HasWait() || c != nil && c.SawResource {
+	if c != nil && c.SawResource {
 		d.roster.voidLastLook()
 	}
 	if blockers.IsGone() {

@@ -47,7 +47,7 @@ func (g *Group) parentPass(ctx context.Context, parent client.Object) engine.Out
 // attendTo keeps the finalizer and the record of a parent that stays, which no member may be left to do.
 func (g *Group) attendTo(ctx context.Context, parent client.Object) blocker.List {
 	record, _ := g.Parents.RecordOf(ctx, parent)
-	isIdle := !g.Parents.HasFinalizer(parent) && (record.Own.Revision == 0 || record.Own.Released)
+	isIdle := !g.Parents.HasFinalizer(parent) && !record.Own.IsGuarded()
 	hasLostANote := record.Restored && len(record.Own.SharedRetained) > 0
 	if isIdle && !hasLostANote {
 		return nil
@@ -85,20 +85,18 @@ func (g *Group) tearDown(ctx context.Context, view client.Object) blocker.List {
 			}
 			t := &teardown{departure: newDeparture(g, remembered.roster, nil), parentMemory: parentMemory}
 			t.remembered = remembered
-			defer t.voidSharedLooksIfEraEnds(t.roster.era)
-			if blockers := t.loadParent(ctx, view); blockers != nil {
-				return blockers
-			}
-			blockers := runStages(ctx, t.readParentGiveUp, t.pollMembers, t.resumeLastLook, t.markAllUnused, t.cleanUpShared, t.lookAtMembersAgain, t.release)
-			return t.parent.live.SaveBlockedCondition(ctx, blockers)
+			blockers, _ := t.noteEndOfEra(func() blocker.List { return t.run(ctx, view) })
+			return blockers
 		})
 	})
 }
 
-func (t *teardown) voidSharedLooksIfEraEnds(era int) {
-	if t.roster.era != era {
-		t.remembered.voidLastLooks()
+func (t *teardown) run(ctx context.Context, view client.Object) blocker.List {
+	if blockers := t.loadParent(ctx, view); blockers != nil {
+		return blockers
 	}
+	blockers := runStages(ctx, t.readParentGiveUp, t.pollMembers, t.resumeLastLook, t.markAllUnused, t.cleanUpShared, t.lookAtMembersAgain, t.release)
+	return t.parent.live.SaveBlockedCondition(ctx, blockers)
 }
 
 // waitForAMember says so only once the cleanup has begun, since that is what a later process takes the condition for.
@@ -115,9 +113,6 @@ func (t *teardown) loadParent(ctx context.Context, view client.Object) blocker.L
 	if parent != nil {
 		t.parent = loadedParent{ref: link.RefTo(parent.Obj), live: parent}
 		t.slow = engine.NewSlowCalls(parent, t.parentMemory)
-	}
-	if blockers.HasWait() { // A resource may come back during a pause.
-		t.roster.voidLastLook()
 	}
 	return blockers
 }

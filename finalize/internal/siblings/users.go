@@ -57,7 +57,7 @@ func (d *departure) keysUsedElsewhere(ctx context.Context) (sets.Set[string], bl
 				continue
 			}
 			record, unusable := g.Members.RecordOf(ctx, live)
-			_, isWiped := g.recordIfWiped(ctx, live)
+			_, isWiped := g.Members.RecordIfWiped(ctx, live)
 			if (isWiped || g.Members.HasFinalizer(live)) && !g.link.IsMemberOf(live, d.parent.ref) && !engine.IsCopy(unusable) {
 				keys.Insert(g.keysUsedBy(live, record)...)
 			}

@@ -3,7 +3,6 @@ package siblings
 import (
 	"context"
 	"errors"
-	"slices"
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -12,37 +11,26 @@ import (
 	"github.com/safedelete/safedelete/finalize/internal/engine"
 	"github.com/safedelete/safedelete/finalize/internal/link"
 	"github.com/safedelete/safedelete/internal/object"
-	"github.com/safedelete/safedelete/pause"
 )
 
 // A replace takes a member's finalizer off, and may take its record and its link. It still uses the shared
 // resources. Its own pass puts the first two back, but perhaps only after a sibling has deleted those.
 
-// recordIfWiped makes no request. A member that has been handed to another manager was meant to lose the finalizer.
-func (g *Group) recordIfWiped(ctx context.Context, member client.Object) (_ engine.Record, isWiped bool) {
-	if g.Members.HasFinalizer(member) || object.Deleting(member) || g.Members.Pauses.Annotated(member) == pause.External {
-		return engine.Record{}, false
-	}
-	record, _ := g.Members.RecordOf(ctx, object.Copy(member)) // It may be the cache's own, and the author's Conditions may change it.
-	return record, record.Own.Revision > 0 && !record.Own.Released
-}
-
 // wasWipedUnder reports whether an object was wiped as a member of the parent, or as a former one.
 func (g *Group) wasWipedUnder(ctx context.Context, obj client.Object, parent link.ParentRef) bool {
-	record, isWiped := g.recordIfWiped(ctx, obj)
-	current, former := link.ParentsIn(record.Own)
-	return isWiped && slices.ContainsFunc(append(former, current), func(ref link.ParentRef) bool { return ref.Key == parent.Key })
+	record, isWiped := g.Members.RecordIfWiped(ctx, obj)
+	return isWiped && parent.IsAmong(link.ParentsIn(record.Own))
 }
 
 // mayBeUser is mightDependOnShared that also counts a wiped member.
 func (g *Group) mayBeUser(ctx context.Context, member client.Object) bool {
-	_, isWiped := g.recordIfWiped(ctx, member)
+	_, isWiped := g.Members.RecordIfWiped(ctx, member)
 	return isWiped || g.mightDependOnShared(member)
 }
 
 // isWipedElsewhere is true of a wiped object that has moved to another parent, and perhaps to another controller.
 func (g *Group) isWipedElsewhere(ctx context.Context, obj client.Object, parent link.ParentRef) bool {
-	record, isWiped := g.recordIfWiped(ctx, obj)
+	record, isWiped := g.Members.RecordIfWiped(ctx, obj)
 	current, _ := link.ParentsIn(record.Own)
 	return isWiped && !g.link.IsMemberOf(obj, parent) && (current.Key != parent.Key || !g.Members.Accepts(obj))
 }
@@ -56,7 +44,7 @@ func (g *Group) putBackIfWiped(ctx context.Context, member client.Object, parent
 	if blockers := g.Members.Attend(ctx, member, state); blockers != nil {
 		return blockers
 	}
-	if _, isWiped := g.recordIfWiped(ctx, member); !isWiped {
+	if _, isWiped := g.Members.RecordIfWiped(ctx, member); !isWiped {
 		return blocker.Gone()
 	}
 	if err != nil {

@@ -139,10 +139,10 @@ func (w *world) sideEffects() []obstacle {
 	if words := "WrongAccount"; isSaid(words) && w.Has(trait.OtherAccount) && w.oracle.HasLostARecord() {
 		byOrder("the account that a lost record was made anew under", words, "retain")
 	}
-	// A replace of a parent with no guarded members takes away the Secret's last user for a moment.
+	// A parent with no guarded members is the Secret's last user, unless a replace has taken every copy of its record.
 	hasMembers := slices.ContainsFunc(w.site.List("Machine"), func(m client.Object) bool { return slices.Contains(m.GetFinalizers(), kube.Finalizer) })
-	lostItsUser := w.Has(trait.Replace) && w.Has(trait.Siblings) && !hasMembers
-	// So does one of a machine whose Secret only its record names.
+	lostItsUser := w.Has(trait.Siblings) && !hasMembers && w.oracle.HasLostARecord()
+	// A replace takes away, for a moment, a machine whose Secret only its record names.
 	lostItsUser = lostItsUser || w.Has(trait.Replace) && w.Has(trait.HoldFinds) && (w.Has(trait.NoConditions) || w.Has(trait.RebuiltConditions))
 	if w.site.Get(secretKey) == nil && (!w.Has(trait.Hold) || lostItsUser || w.secretWentUnheld) {
 		obstacles = append(obstacles, obstacle{Obstacle: oracle.Obstacle{Words: []string{"secret"}}, label: "the missing Secret", remove: func() {
