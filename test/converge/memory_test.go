@@ -92,6 +92,24 @@ func TestAnIDComesBackWhileAChangingObjectWaits(t *testing.T) {
 	g.cloudHas()
 }
 
+func TestALastLookThatOutlastsEachHeartbeatStillEnds(t *testing.T) {
+	g := newGuarded(t)
+	g.cloud.Add("a")
+	g.startWith(g.list("a"), g.step("b"))
+	w := g.deleting("w")
+	g.churnDuringCalls(w)
+	for _, reason := range []string{"Requeued", "Requeued", "ObjectChanging"} {
+		g.awaitRequeue(g.mustHold(w, reason))
+	}
+	g.cloud.Intercept(func(_ context.Context, call testcloud.Call) error {
+		if call.Resource == "a" {
+			g.churn(w)
+		}
+		return nil
+	})
+	g.mustRelease(w, 2)
+}
+
 func TestNoDeleteFollowsAStepThatOnlyWaits(t *testing.T) {
 	g := newGuarded(t)
 	g.cloud.AddSlow(time.Minute, "server")

@@ -411,6 +411,43 @@ func TestWhatMembersShare(t *testing.T) {
 			f.leaves(f.provisioned("b"))
 			f.cloudHas("a", "zone")
 		},
+		"a move takes along the wiped note of a parent that has no finalizer": func(t *testing.T, f *family) {
+			cluster := &testkind.Cluster{ObjectMeta: f.Meta("c")}
+			f.Add(cluster)
+			f.Merge(f.parent, `{"spec":{"clusterName":"c"}}`)
+			member := f.provisioned("a")
+			f.Annotate(member, policy, "retain")
+			f.leaves(member)
+			f.tearDown()
+			f.Merge(cluster, `{"spec":{"paused":true}}`)
+			f.replace(f.parent, nil)
+			f.tearDown()
+			testenv.Contains(t, "the parent's record", f.annotation(f.parent, finalize.AnnotationRecord), "sharedRetained")
+		},
+		"a shared resource comes back while the last member is paused": func(t *testing.T, f *family) {
+			f.config.Shared = func(context.Context, *parent) ([]finalize.Step, error) {
+				return []finalize.Step{finalize.EachObserved("zones", []string{"zone", "other"}, f.cloud.Delete, f.cloud.Observe), f.cloud.Step("last", "last")}, nil
+			}
+			f.start()
+			member := f.provisioned("a")
+			f.Remove(member)
+			for _, failing := range []string{"last", "other"} { // The second pass is in its last look.
+				f.cloud.Intercept(func(_ context.Context, call testcloud.Call) error {
+					if call.Resource == failing {
+						return testcloud.ErrOutage
+					}
+					return nil
+				})
+				mustHold(t, f.reconcile(member), finalize.ReasonStepFailed)
+			}
+			f.cloud.Intercept(nil)
+			f.Annotate(member, "cluster.x-k8s.io/paused", "")
+			mustHold(t, f.reconcile(member), finalize.ReasonPaused)
+			f.cloud.Add("zone")
+			f.Unannotate(member, "cluster.x-k8s.io/paused")
+			mustRelease(t, f.reconcile(member))
+			f.cloudHas()
+		},
 		"only a former parent has the note of a retain": func(_ *testing.T, f *family) {
 			f.config.Label, f.config.Shared = parentLabel, nil
 			f.shareDomains("domain")

@@ -27,6 +27,8 @@ type churn struct {
 	losses    int
 	message   string
 	notBefore time.Time
+	// wasRetried says that the last loss was followed by a pass at once.
+	wasRetried bool
 }
 
 // WaitOutChurn keeps the watch events of the other writer from starting one cleanup after another.
@@ -60,6 +62,11 @@ func (c *Cleanup) CountLoss(ctx context.Context, newer client.Object, requeue bl
 	}
 	if c.GiveUp.CauseForAll() != "" {
 		return nil
+	}
+	// A wait voids the last look at the IDs, which may take longer than the other writer rests. A pass without it may win.
+	record.wasRetried = c.lookedAtIDs && !record.wasRetried
+	if record.wasRetried {
+		return requeue
 	}
 
 	delay := cmp.Or(e.Settings.Policy.Poll, waiting.DefaultPoll)
@@ -100,9 +107,5 @@ func (c *Cleanup) releaseDespiteChanges(ctx context.Context, abandoned []plan.Ab
 	if err != nil {
 		return e.APIError(removingFinalizer, err)
 	}
-	if blockers := s.checkNotReplaced(stored); blockers != nil {
-		return blockers
-	}
-	s.noteReleased(ctx, stored)
-	return nil
+	return s.endRelease(ctx, stored, true)
 }

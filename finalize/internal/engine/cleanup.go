@@ -66,6 +66,8 @@ type Cleanup struct {
 	// passed counts the steps and IDs that the run got past, and gotFurther says that those are more than ever.
 	passed     int
 	gotFurther bool
+	// lookedAtIDs says that the run has found IDs of a list to be gone, which the next can skip.
+	lookedAtIDs bool
 
 	// notesUnfinished says that this is the own plan of a deleting object, whose finalizer someone may remove.
 	notesUnfinished bool
@@ -191,7 +193,7 @@ func (c *Cleanup) runSteps(ctx context.Context, steps []plan.Step, opts plan.Opt
 	remembered := c.Spec.Memory
 	opts.Memory, opts.Patience = remembered.steps, c.patience
 	result := plan.Run(ctx, steps, opts)
-	c.passed = result.Passed
+	c.passed, c.lookedAtIDs = result.Passed, result.Learned
 	c.SawResource, c.AsksKubernetes, c.TrustsEarlierLook = result.SawResource, result.AsksKubernetes, result.TrustsEarlierLook
 	for _, failure := range result.Failures {
 		c.Engine.Reporter.StepFailed(failure.Step, failure.Class.String())

@@ -22,6 +22,8 @@ type Memory struct {
 	pace pace
 	// OrphanedAt is set by package siblings.
 	OrphanedAt census.Moment
+	// HasWaited says that a pass has ended in a wait. Package siblings clears it, once it has voided its own last looks.
+	HasWaited bool
 	// shownSlow has the steps that the condition has shown as slow.
 	shownSlow []string
 }

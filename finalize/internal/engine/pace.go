@@ -72,15 +72,16 @@ func (e *Engine) DeletionPass(ctx context.Context, obj client.Object, related Ne
 		if blockers == nil || blockers.IsGone() {
 			return blockers
 		}
-		if blockers.HasWait() { // A resource may come back meanwhile.
-			remembered.Own.VoidLastLook()
-		}
 		remembered.pace.addTimeWaited(clock.Now(ctx), blockers)
 		remembered.pace.due = time.Time{}
 		if hasRun.Load() {
 			remembered.pace.note(clock.Now(ctx).Add(blockers.Requeue(e.Settings.Policy).Due), news, blockers)
 		}
 		blockers = e.sayLastingRequeue(ctx, obj, remembered, blockers)
+		if blockers.HasWait() { // A resource may come back meanwhile.
+			remembered.Own.VoidLastLook()
+			remembered.HasWaited = true
+		}
 	}
 	e.memory.Put(clock.Now(ctx), obj.GetUID(), remembered)
 	return blockers

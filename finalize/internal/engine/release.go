@@ -66,15 +66,7 @@ func (s *Subject) Release(ctx context.Context, abandoned []plan.AbandonedStep) (
 	if err != nil {
 		return nil, e.APIError(removingFinalizer, err)
 	}
-	if blockers := s.checkNotReplaced(stored); blockers != nil {
-		return nil, blockers
-	}
-	if stored != nil && !object.Deleting(stored) && len(abandoned) > 0 && e.Records.HasBackup(stored) {
-		// After a replace, the old backup would put the finalizer back, and a deletion would destroy what was left.
-		e.Conditions.SaveBackup(ctx, Snapshot{Obj: stored, pause: s.snapshot().pause})
-	}
-	s.noteReleased(ctx, stored)
-	return nil, nil
+	return nil, s.endRelease(ctx, stored, len(abandoned) > 0)
 }
 
 // checkNotReplaced blocks if a replace has taken the finalizer off, and not the release. The record then
@@ -107,11 +99,20 @@ func (s *Subject) hasNewBequest(newer client.Object) bool {
 	return !hasAll(s.Record.Own.SharedRetained, record.Own.SharedRetained)
 }
 
-// noteReleased takes what is stored after the release, which is nil if the object is gone.
-func (s *Subject) noteReleased(ctx context.Context, stored client.Object) {
-	s.Engine.Reporter.Released(ctx, s.Obj)
-	s.Engine.forget(s.Obj.GetUID())
-	if stored != nil {
-		s.Engine.Conditions.saveCompleted(ctx, Snapshot{Obj: stored, pause: s.snapshot().pause})
+// endRelease takes what is stored after the release, which is nil if the object is gone.
+func (s *Subject) endRelease(ctx context.Context, stored client.Object, leavesResources bool) blocker.List {
+	if blockers := s.checkNotReplaced(stored); blockers != nil {
+		return blockers
 	}
+	e, after := s.Engine, Snapshot{Obj: stored, pause: s.snapshot().pause}
+	if stored != nil && !object.Deleting(stored) && leavesResources && e.Records.HasBackup(stored) {
+		// After a replace, the old backup would put the finalizer back, and a deletion would destroy what was left.
+		e.Conditions.SaveBackup(ctx, after)
+	}
+	e.Reporter.Released(ctx, s.Obj)
+	e.forget(s.Obj.GetUID())
+	if stored != nil {
+		e.Conditions.saveCompleted(ctx, after)
+	}
+	return nil
 }

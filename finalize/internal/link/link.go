@@ -57,7 +57,7 @@ type Link struct {
 	store                  *apistore.Store
 
 	// index finds the members of one parent in a manager's cache. It is nil without a manager.
-	index *memberIndex
+	index *apistore.Index
 	// census has the members by the name of their parent.
 	census *census.Census
 }

@@ -2,11 +2,11 @@ package link
 
 import (
 	"context"
-	"fmt"
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
+	"github.com/safedelete/safedelete/finalize/internal/apistore"
 	"github.com/safedelete/safedelete/finalize/internal/census"
 )
 
@@ -100,18 +100,7 @@ func (l *Link) listCachedAndWiped(ctx context.Context, parent ParentRef, indexed
 
 // listCached cannot narrow by the label, which a member may have lost.
 func (l *Link) listCached(ctx context.Context, parent ParentRef, indexedAs string, match func(client.Object) bool) ([]client.Object, error) {
-	opts := []client.ListOption{client.InNamespace(l.NamespaceOfMembers(parent))}
-	if l.index == nil {
-		return l.store.ListCached(ctx, l.memberKind.Blank(), opts, match)
-	}
-	opts = append(opts, client.MatchingFields{l.index.field: indexedAs})
-	return l.store.ListFrom(ctx, l.index.cache, l.memberKind.Blank(), opts, match)
-}
-
-// memberIndex is an index of members by the name of their parent.
-type memberIndex struct {
-	cache client.Reader
-	field string
+	return l.store.ListIndexed(ctx, l.memberKind, l.NamespaceOfMembers(parent), l.index, []string{indexedAs}, match)
 }
 
 // IndexMembers makes a cached list cost the members of one parent, and not the namespace.
@@ -120,11 +109,5 @@ func (l *Link) IndexMembers(mgr manager.Manager) {
 	if l.rule.SoleParent { // The namespace is all the index there is.
 		return
 	}
-	field := fmt.Sprintf("safedelete/parent/%p", l)
-	err := mgr.GetFieldIndexer().IndexField(context.Background(), l.memberKind.Blank(), field, l.parentNames)
-	if err != nil { // As when the CRD is installed after set-up.
-		mgr.GetLogger().Info("Cannot index the cache, so it will be searched", "kind", l.memberKind.Name(), "cause", err.Error())
-		return
-	}
-	l.index = &memberIndex{cache: mgr.GetCache(), field: field}
+	l.index = apistore.NewIndex(mgr, l.memberKind, l.parentNames)
 }

@@ -38,6 +38,8 @@ type Hold struct {
 	unusedAt *memory.Table[census.Moment]
 	// parents returns the census of the users' parents, which NewSiblings may add after NewHold.
 	parents func() *census.Census
+	// parentsIndex has them by the dependencies that they have taken over. It is nil without a manager.
+	parentsIndex *apistore.Index
 }
 
 // NewHold adds a hold to the users' engine. With no namespaces, it looks in all at start-up.

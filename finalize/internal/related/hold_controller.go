@@ -189,6 +189,7 @@ func (h *Hold) SetupWithManager(mgr manager.Manager, opts controller.Options) er
 	}}
 	b := h.dependencies.NewController(mgr, "hold", opts)
 	if parents := h.users.Parents; parents != nil && parents.Spec.Plan != nil {
+		h.parentsIndex = apistore.NewIndex(mgr, parents.Spec.Kind, h.indexValuesOf)
 		finalizerChanged := predicate.Funcs{
 			CreateFunc: func(e event.CreateEvent) bool { return parents.HasFinalizer(e.Object) && parents.Accepts(e.Object) },
 			UpdateFunc: func(e event.UpdateEvent) bool {

@@ -72,7 +72,7 @@ func (h *Hold) listCachedParentsThatUse(ctx context.Context, dependency client.O
 		return unusable != nil || h.isTakenOver(ctx, parent, record, key)
 	}
 	store := parents.Settings.Store
-	candidates, err := store.ListCached(ctx, parents.Spec.Kind.Blank(), []client.ListOption{client.InNamespace(h.namespaceOfParents(dependency))}, usesIt)
+	candidates, err := store.ListIndexed(ctx, parents.Spec.Kind, h.namespaceOfParents(dependency), h.parentsIndex, []string{key.String(), unknown}, usesIt)
 	if err != nil {
 		return nil, err
 	}
@@ -86,6 +86,17 @@ func (h *Hold) listCachedParentsThatUse(ctx context.Context, dependency client.O
 		}
 	}
 	return names, nil
+}
+
+// indexValuesOf returns the dependencies that a parent's record names, or unknown if it has none that can be read.
+func (h *Hold) indexValuesOf(parent client.Object) (values []string) {
+	if record, _ := h.users.Parents.Records.ReadMetadata(parent); !record.Found {
+		return []string{unknown}
+	}
+	for _, key := range h.dependenciesOfParent(parent) {
+		values = append(values, key.String())
+	}
+	return values
 }
 
 // namespaceOfParents returns "" if they may be anywhere.

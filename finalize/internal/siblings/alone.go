@@ -32,7 +32,7 @@ func (g *Group) leaveAlone(ctx context.Context, view client.Object) blocker.List
 			return blockers
 		}
 		l := &leaver{departure: newDeparture(g, rosterOf(member.Obj, &remembered.Own), engine.NewSlowCalls(member, remembered))}
-		l.alone, l.question = member, g.questionOf(member.Obj, remembered)
+		l.alone, l.passes, l.question = member, remembered, g.questionOf(member.Obj, remembered)
 		defer l.end()
 		blockers = runStages(ctx, l.findParent, l.recordDoubts, l.awaitRestoredParent, l.cleanSelf, l.handOver, l.cleanUpUnused, l.bequeath, l.release)
 		if blockers != nil && !blockers.IsGone() && !blockers.IsAgain() {
@@ -48,6 +48,7 @@ func (g *Group) leaveAlone(ctx context.Context, view client.Object) blocker.List
 // leaver is the departure of one member.
 type leaver struct {
 	*departure
+	passes *engine.Memory
 	// question says which list of siblings is recent enough.
 	question census.Question
 	// heirs has, by key, the sibling that the member leaves it to.
@@ -285,17 +286,14 @@ func (l *leaver) cleanUpUnused(ctx context.Context) blocker.List {
 	if l.parent.exists() {
 		holder = l.parent.live.Obj
 	}
-	return l.group.withFamilyMemory(ctx, holder, func(remembered *familyMemory) blocker.List {
-		l.remembered = remembered
-		blockers, hasEnded := l.noteEndOfEra(func() blocker.List { return l.cleanUpShared(ctx) })
-		if !hasEnded {
-			return blockers
-		}
-		return l.lookAtSelfAgain(blockers)
-	})
+	blockers := l.runWithMemory(ctx, holder, l.passes, l.cleanUpShared)
+	if !l.hasEraEnded() {
+		return blockers
+	}
+	return l.lookAtSelfAgain(blockers)
 }
 
-// lookAtSelfAgain voids the member's last look, since the shared steps have met a resource or a wait. A look in this pass still counts.
+// lookAtSelfAgain voids the member's last look, since the shared steps have met a resource. A look in this pass still counts.
 func (l *leaver) lookAtSelfAgain(shared blocker.List) blocker.List {
 	for m, c := range l.complete {
 		m.memory.VoidLastLook()

@@ -32,6 +32,7 @@ type departure struct {
 	// retainedElsewhere has those of the unused keys that a member of another parent may have retained.
 	retainedElsewhere sets.Set[string]
 	remembered        *familyMemory
+	firstEra          int
 	slow              *engine.SlowCalls
 
 	// shared is the cleanup of what all members share, once there is one.
@@ -68,30 +69,40 @@ type familyMemory struct {
 	roster *roster
 }
 
-// noteEndOfEra runs work. If that has seen a resource, or ends in a wait in which one may come
-// back, the release needs another look at each member and at each ID of the shared plans.
-func (d *departure) noteEndOfEra(work func() blocker.List) (_ blocker.List, hasEnded bool) {
-	era := d.roster.era
-	blockers := work()
-	if blockers.HasWait() {
-		d.roster.voidLastLook()
-	}
-	if d.roster.era == era {
-		return blockers, false
-	}
-	d.remembered.shared.VoidLastLook()
-	for _, keyed := range d.remembered.keyed {
+// voidSharedLooks makes the release wait for another look at each ID of the shared plans.
+func (f *familyMemory) voidSharedLooks() {
+	f.shared.VoidLastLook()
+	for _, keyed := range f.keyed {
 		keyed.VoidLastLook()
 	}
-	return blockers, true
 }
 
-// withFamilyMemory keeps the memory only if the work is still blocked.
-func (g *Group) withFamilyMemory(ctx context.Context, holder client.Object, work func(*familyMemory) blocker.List) blocker.List {
-	remembered := g.memory.Take(clock.Now(ctx), holder.GetUID())
-	blockers := work(remembered)
+// runWithMemory runs work with what earlier passes have left, and keeps that only if the work is still blocked. The
+// last looks are void after a wait of the object whose pass this is, and those of the shared plans after an era's end.
+func (d *departure) runWithMemory(ctx context.Context, holder client.Object, passes *engine.Memory, work func(context.Context) blocker.List) blocker.List {
+	f := d.group.memory.Take(clock.Now(ctx), holder.GetUID())
+	d.remembered = f
+	if d.alone == nil {
+		if f.roster == nil || !f.roster.canBeKept() {
+			f.roster = newRoster()
+		}
+		d.roster = f.roster
+	}
+	if passes.HasWaited {
+		passes.HasWaited = false
+		d.roster.voidLastLook()
+		f.voidSharedLooks()
+	}
+	d.firstEra = d.roster.era
+	blockers := work(ctx)
+	if d.hasEraEnded() {
+		f.voidSharedLooks()
+	}
 	if blockers != nil && !blockers.IsGone() {
-		g.memory.Put(clock.Now(ctx), holder.GetUID(), remembered)
+		d.group.memory.Put(clock.Now(ctx), holder.GetUID(), f)
 	}
 	return blockers
 }
+
+// hasEraEnded reports whether the work of runWithMemory has seen a resource.
+func (d *departure) hasEraEnded() bool { return d.roster.era != d.firstEra }

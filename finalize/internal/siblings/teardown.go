@@ -12,6 +12,7 @@ import (
 	"github.com/safedelete/safedelete/finalize/internal/plan"
 	"github.com/safedelete/safedelete/internal/clock"
 	"github.com/safedelete/safedelete/internal/object"
+	"github.com/safedelete/safedelete/pause"
 )
 
 // A teardown is the departure of all the members of a parent that is deleted.
@@ -56,7 +57,7 @@ func (g *Group) attendTo(ctx context.Context, parent client.Object) blocker.List
 	if !isIdle {
 		return g.Parents.Attend(ctx, parent, state)
 	}
-	if !state.CanCleanUp() {
+	if !state.CanCleanUp() && state != pause.ClusterPaused { // A move takes no backup along.
 		return nil
 	}
 	if _, err := g.Parents.EditRecord(ctx, parent, func(*engine.Record) error { return nil }); err != nil {
@@ -79,15 +80,8 @@ func (g *Group) tearDown(ctx context.Context, view client.Object) blocker.List {
 			return g.waitForAMember(ctx, view, parentMemory)
 		}
 		defer unlock()
-		return g.withFamilyMemory(ctx, view, func(remembered *familyMemory) blocker.List {
-			if remembered.roster == nil || !remembered.roster.canBeKept() {
-				remembered.roster = newRoster()
-			}
-			t := &teardown{departure: newDeparture(g, remembered.roster, nil), parentMemory: parentMemory}
-			t.remembered = remembered
-			blockers, _ := t.noteEndOfEra(func() blocker.List { return t.run(ctx, view) })
-			return blockers
-		})
+		t := &teardown{departure: newDeparture(g, nil, nil), parentMemory: parentMemory}
+		return t.runWithMemory(ctx, view, parentMemory, func(ctx context.Context) blocker.List { return t.run(ctx, view) })
 	})
 }
 

@@ -97,7 +97,7 @@ func (o *Oracle) waitsForAnother(i *instance) bool {
 			return false
 		}
 		if i.owner == nil {
-			return other.isGuarded() || !other.isDeleting() && other.owner.members == nil
+			return other.isGuarded() || !other.isDeleting() && (other.owner.members == nil || !other.owner.wiped.IsZero())
 		}
 		return other.owner == i.owner.parent && other.isGuarded() && other.isDeleting()
 	})
