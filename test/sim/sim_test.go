@@ -81,6 +81,9 @@ func TestRareLifecycles(t *testing.T) {
 		"a retained orphan comes back under another account":                {22077353, "siblings,label-link,account,mistyped-parent,retain,retain-stripped,other-account"},
 		"a resource comes back while a changing object waits":               {22099639, "around,siblings,shared-keys,cluster,plan-from-listing,shared-scope,no-observe,id-lists,creates-by-hand,own-condition,no-watch,workers,several-objects,lagging-reads,comes-back,rate-limit,api-errors,drop-from-spec,change-key,scans-installation,scans-by-parent,foreground"},
 		"a Secret waits for a wiped parent whose Cluster is paused":         {23052093, "siblings,hold,hold-finds,cluster,cluster-pause,replace,missing-secret"},
+		"a replace wipes the record that names a Secret before its backup":  {24106321, "around,hold,hold-finds,generation-filter,replace,delete-namespace"},
+		"a replace wipes the record that names a Secret just after a move":  {24004913, "hold,hold-finds,cluster,stale-cache,move,replace,missing-secret"},
+		"a released parent is replaced, and the process restarts":           {24207204, "siblings,hold,restart,replace,missing-secret"},
 		"a copy is held after the last member has left":                     {1004719, "siblings,hold,copy,missing-secret"},
 		"a member of another account is given up on":                        {1011131, "siblings,creates-by-hand,account,several-objects,other-account,delete-parent"},
 	} {

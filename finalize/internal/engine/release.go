@@ -105,8 +105,10 @@ func (s *Subject) endRelease(ctx context.Context, stored client.Object, leavesRe
 		return blockers
 	}
 	e, after := s.Engine, Snapshot{Obj: stored, pause: s.snapshot().pause}
-	if stored != nil && !object.Deleting(stored) && leavesResources && e.Records.HasBackup(stored) {
-		// After a replace, the old backup would put the finalizer back, and a deletion would destroy what was left.
+	// After a replace, the old backup would put the finalizer back. A deletion would then destroy what was left, or need
+	// a dependency that has been let go. A clean member is spared the write: it is collected, or gets its Orphaned condition.
+	isCleanMember := e.Parents != nil && !leavesResources
+	if stored != nil && !object.Deleting(stored) && !isCleanMember && e.Records.HasBackup(stored) {
 		e.Conditions.SaveBackup(ctx, after)
 	}
 	e.Reporter.Released(ctx, s.Obj)

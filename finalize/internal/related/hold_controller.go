@@ -221,5 +221,8 @@ func (h *Hold) requestDependency(ctx context.Context, user client.Object) []reco
 	if !h.users.Accepts(user) || h.link.NamedParent(user).Key.Name == unknown {
 		return nil
 	}
+	if h.find != nil && h.users.HasFinalizer(user) && !object.Deleting(user) { // This may be the last version before a replace.
+		h.users.Records.Remember(ctx, object.Copy(user))
+	}
 	return h.link.RequestParent(ctx, user)
 }

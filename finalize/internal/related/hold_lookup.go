@@ -70,8 +70,8 @@ func (h *Hold) KeyOf(ctx context.Context, user client.Object) (client.ObjectKey,
 	return ref.Key, err
 }
 
-// unknown is no object's name. It stands for the dependency of a user that has the finalizer, and whose record
-// does not say: it is from before the Hold, wiped or corrupt. Such a user may need any dependency that is held.
+// unknown is no object's name. It stands for the dependency of a user whose record does not say: it is new,
+// from before the Hold, wiped or corrupt. One that has had the finalizer may need any dependency that is held.
 const unknown = "%"
 
 func (h *Hold) unknownFrom(obj client.Object) client.ObjectKey {
@@ -85,8 +85,8 @@ func (h *Hold) unknownFrom(obj client.Object) client.ObjectKey {
 func (h *Hold) recordedOrUnknown(user client.Object) client.ObjectKey {
 	record, _ := h.users.Records.ReadMetadata(user)
 	found, isKnown := record.Own.Found[h.dependencies.Spec.Finalizer.Current]
-	isWiped := !record.Found && !object.Deleting(user) && h.users.Records.HasBackup(user) // A replace takes the finalizer too.
-	if !isKnown && (h.users.HasFinalizer(user) || isWiped) {
+	mayBeWiped := !record.Found && !object.Deleting(user) // A replace takes the finalizer too.
+	if !isKnown && (h.users.HasFinalizer(user) || mayBeWiped) {
 		return h.unknownFrom(user)
 	}
 	return keyOf(found, user)
@@ -99,7 +99,16 @@ func (h *Hold) listUnknownUsers(ctx context.Context, dependency client.Object) (
 	}
 	users, err := h.link.ListCachedMembers(ctx, link.ParentRef{Key: h.unknownFrom(dependency)})
 	for _, user := range users {
-		names = append(names, link.RelativeName(client.ObjectKeyFromObject(user), dependency))
+		if h.users.HasFinalizer(user) || h.mayHaveUsedBeforeReplace(ctx, user, dependency) {
+			names = append(names, link.RelativeName(client.ObjectKeyFromObject(user), dependency))
+		}
 	}
 	return names, err
+}
+
+// mayHaveUsedBeforeReplace goes by the backups of user's record.
+func (h *Hold) mayHaveUsedBeforeReplace(ctx context.Context, user, dependency client.Object) bool {
+	record, isWiped := h.users.RecordIfWiped(ctx, user)
+	found, isKnown := record.Own.Found[h.dependencies.Spec.Finalizer.Current]
+	return isWiped && (!isKnown || keyOf(found, user).Name == dependency.GetName())
 }

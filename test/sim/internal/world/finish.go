@@ -139,11 +139,9 @@ func (w *world) sideEffects() []obstacle {
 	if words := "WrongAccount"; isSaid(words) && w.Has(trait.OtherAccount) && w.oracle.HasLostARecord() {
 		byOrder("the account that a lost record was made anew under", words, "retain")
 	}
-	// A parent with no guarded members is the Secret's last user, unless a replace has taken every copy of its record.
+	// Only its record makes a parent with no guarded members a user of the Secret, or a machine that looks it up.
 	hasMembers := slices.ContainsFunc(w.site.List("Machine"), func(m client.Object) bool { return slices.Contains(m.GetFinalizers(), kube.Finalizer) })
-	lostItsUser := w.Has(trait.Siblings) && !hasMembers && w.oracle.HasLostARecord()
-	// A replace takes away, for a moment, a machine whose Secret only its record names.
-	lostItsUser = lostItsUser || w.Has(trait.Replace) && w.Has(trait.HoldFinds) && (w.Has(trait.NoConditions) || w.Has(trait.RebuiltConditions))
+	lostItsUser := w.oracle.HasLostARecord() && (w.Has(trait.Siblings) && !hasMembers || w.Has(trait.HoldFinds))
 	if w.site.Get(secretKey) == nil && (!w.Has(trait.Hold) || lostItsUser || w.secretWentUnheld) {
 		obstacles = append(obstacles, obstacle{Obstacle: oracle.Obstacle{Words: []string{"secret"}}, label: "the missing Secret", remove: func() {
 			w.createSecret(cloud.HomeAccount)
