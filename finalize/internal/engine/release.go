@@ -104,17 +104,17 @@ func (s *Subject) endRelease(ctx context.Context, stored client.Object, leavesRe
 	if blockers := s.checkNotReplaced(stored); blockers != nil {
 		return blockers
 	}
-	e, after := s.Engine, Snapshot{Obj: stored, pause: s.snapshot().pause}
+	e := s.Engine
 	// After a replace, the old backup would put the finalizer back. A deletion would then destroy what was left, or need
 	// a dependency that has been let go. A clean member is spared the write: it is collected, or gets its Orphaned condition.
 	isCleanMember := e.Parents != nil && !leavesResources
 	if stored != nil && !object.Deleting(stored) && !isCleanMember && e.Records.HasBackup(stored) {
-		e.Conditions.SaveBackup(ctx, after)
+		e.Conditions.SaveBackup(ctx, Snapshot{Obj: stored})
 	}
 	e.Reporter.Released(ctx, s.Obj)
 	e.forget(s.Obj.GetUID())
 	if stored != nil {
-		e.Conditions.saveCompleted(ctx, after)
+		e.Conditions.saveCompleted(ctx, Snapshot{Obj: stored, pause: s.snapshot().pause})
 	}
 	return nil
 }

@@ -50,7 +50,11 @@ func (c *Cleanup) takeTurn(ctx context.Context) blocker.List {
 	if refused == nil || c.GiveUp.CauseForAll() != "" || c.GiveUp.NamedSteps != nil {
 		return nil
 	}
-	return refused.repeat(c.Spec.Memory.place.TakeTurn(clock.Now(ctx)))
+	wait := c.Spec.Memory.place.TakeTurn(clock.Now(ctx))
+	if c.Spec.FollowsAnother { // The pass has waited for a turn already, and the other plan may have taken that.
+		return nil
+	}
+	return refused.repeat(wait)
 }
 
 // endTurn takes in how a run has ended. To a refusal it adds the delay of the line.

@@ -14,6 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
+	"github.com/safedelete/safedelete/finalize/internal/annotation"
 	"github.com/safedelete/safedelete/finalize/internal/apistore"
 	"github.com/safedelete/safedelete/finalize/internal/blocker"
 	"github.com/safedelete/safedelete/finalize/internal/census"
@@ -221,7 +222,7 @@ func (h *Hold) requestDependency(ctx context.Context, user client.Object) []reco
 	if !h.users.Accepts(user) || h.link.NamedParent(user).Key.Name == unknown {
 		return nil
 	}
-	if h.find != nil && h.users.HasFinalizer(user) && !object.Deleting(user) { // This may be the last version before a replace.
+	if h.find != nil && annotation.HasRecord(user) && !object.Deleting(user) { // This may be the last version before a replace.
 		h.users.Records.Remember(ctx, object.Copy(user))
 	}
 	return h.link.RequestParent(ctx, user)

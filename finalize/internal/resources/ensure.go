@@ -85,6 +85,9 @@ func (s *Sort[R]) ensureEach(ctx context.Context, obj client.Object, wanted []an
 		}
 		one := s.subjectFor(ctx, obj, record, wanted[i])
 		one.patience = patience
+		if u.interruption = one.sitOutThrottledCreate(ctx); u.interruption != nil {
+			return nil, u
+		}
 		all[i], err = one.ensure(ctx, wanted[i].ID)
 		class := s.engine.Settings.Policy.Classifier.Of(err)
 		switch {

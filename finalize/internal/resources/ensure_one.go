@@ -21,9 +21,6 @@ func (s *subject[R]) ensure(ctx context.Context, idInSpec string) (none R, _ err
 	if err != nil || failure != nil {
 		return none, cmp.Or(err, failure)
 	}
-	if err := s.sitOutThrottledCreate(ctx); err != nil {
-		return none, err
-	}
 	unlisted := s.engine.Records.CheckUnlisted(ctx, clock.Now(ctx), s.record)
 	shown, err := s.look(ctx)
 	if err != nil {
@@ -53,7 +50,7 @@ func (s *subject[R]) ensure(ctx context.Context, idInSpec string) (none R, _ err
 	return s.create(ctx, account, shown.tooEarly != nil)
 }
 
-// sitOutThrottledCreate makes no look until the window is over. Looks at every event could use up the quota that the next create needs.
+// sitOutThrottledCreate allows no look, at any entry, until the window is over. Looks at every event could use up the quota that the next create needs.
 func (s *subject[R]) sitOutThrottledCreate(ctx context.Context) error {
 	now := clock.Now(ctx)
 	failure := s.windows.Sighting(now, s.stored).Failure

@@ -85,6 +85,7 @@ func (d *departure) runWithMemory(ctx context.Context, holder client.Object, pas
 	if d.alone == nil {
 		if f.roster == nil || !f.roster.canBeKept() {
 			f.roster = newRoster()
+			f.voidSharedLooks() // They are those of a last member, which may have waited since.
 		}
 		d.roster = f.roster
 	}
@@ -95,7 +96,7 @@ func (d *departure) runWithMemory(ctx context.Context, holder client.Object, pas
 	}
 	d.firstEra = d.roster.era
 	blockers := work(ctx)
-	if d.hasEraEnded() {
+	if d.hasEraEnded() || blockers.HasWait() { // Another member, or a teardown, may be the next to take the memory.
 		f.voidSharedLooks()
 	}
 	if blockers != nil && !blockers.IsGone() {
