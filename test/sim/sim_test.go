@@ -86,6 +86,8 @@ func TestRareLifecycles(t *testing.T) {
 		"a released parent is replaced, and the process restarts":           {24207204, "siblings,hold,restart,replace,missing-secret"},
 		"the looks beside a throttled create use up the quota":              {25010275, "around,existing-method,several-objects,many-volumes,dependencies,rate-limit,denied,heartbeat"},
 		"a last member's own plan takes the turn of its shared steps":       {25044427, "around,existing-method,siblings,shared-keys,hold,hold-finds,plan-from-status,creates-by-hand,same-pass,clears-ids,no-conditions,several-objects,many-volumes,slow-deletes,lost-replies,attachment,rate-limit,missing-parameter,change-key"},
+		"the account returns just after the look for an untagged resource":  {24403987, "cluster,declared-steps,finds-by-name,untagged,operations,account,stock-rate-limiter,several-objects,slow-creates,strangers,cluster-pause,other-account"},
+		"creates by hand use up the quota of a loop by hand":                {24404658, "around,existing-method,creates-by-hand,several-objects,many-volumes,rate-limit,heartbeat"},
 		"a copy is held after the last member has left":                     {1004719, "siblings,hold,copy,missing-secret"},
 		"a member of another account is given up on":                        {1011131, "siblings,creates-by-hand,account,several-objects,other-account,delete-parent"},
 	} {

@@ -326,6 +326,22 @@ func TestWhoOwnsAResource(t *testing.T) {
 			n.Remove(w)
 			mustHold(t, n.reconcile(w), finalize.ReasonOwnerUnknown, "subnet-1", "abandon=subnet")
 		},
+		"with no tags, a look in another account proves nothing": func(t *testing.T, n *network) {
+			n.addSubnet(subnet{place: "east/a"})
+			n.config.Account = func(context.Context, *widget) (string, error) { return n.account, nil }
+			n.resource.Untagged = true
+			n.resource.Find = func(ctx context.Context, w *widget, entry finalize.Entry) ([]subnet, error) {
+				defer func() { n.account = "ours" }()
+				return n.find(ctx, w, entry)
+			}
+			n.start()
+			w := n.addWidget("w", "east/a")
+			n.passAtOnce(w)
+			n.clock.Sleep(time.Hour)
+			n.account = "theirs"
+			n.passAtOnce(w)
+			testenv.Equal(t, "creates", 0, n.creates)
+		},
 		"with no tags, a create of its own is proof": func(_ *testing.T, n *network) {
 			n.resource.Untagged = true
 			n.start()

@@ -38,6 +38,10 @@ func (s *subject[R]) ensure(ctx context.Context, idInSpec string) (none R, _ err
 	switch {
 	case blockers != nil:
 		return none, blockers.ErrWithMessage()
+	case s.spec.Untagged && account != "" && !s.checkedAccount:
+		// The look may have been in another account, and the create would make what it has missed pass for ours.
+		s.checkedAccount = true
+		return s.ensure(ctx, idInSpec)
 	case shown.tooEarly != nil && !isRepeatable:
 		return none, shown.tooEarly.Err()
 	case unlisted != nil && !isRepeatable:

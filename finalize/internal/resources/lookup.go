@@ -29,6 +29,8 @@ type subject[R any] struct {
 	windows       records.Windows
 	// patience lets an Ensure of more resources than the cloud's burst end. A cleanup has its own.
 	patience *throttle.Patience
+	// checkedAccount says that an Ensure has done so before its latest look.
+	checkedAccount bool
 }
 
 func (s *Sort[R]) subjectFor(ctx context.Context, obj client.Object, record engine.Record, entry annotation.Entry) *subject[R] {

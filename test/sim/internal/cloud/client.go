@@ -244,6 +244,9 @@ func (c *Client) call(ctx context.Context, text string, serve func() (string, er
 	}
 
 	answer, err := "", c.cloud.refuse(ctx, text)
+	if !c.caller.CleansUp {
+		c.cloud.noteProvisioning(err)
+	}
 	if err == nil {
 		answer, err = serve()
 	}

@@ -2,6 +2,7 @@
 package cloud
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -92,6 +93,8 @@ type Cloud struct {
 	stage   *stage.Stage
 	witness Witness
 	limiter *rate.Limiter
+	// overrunSince and overrunUntil span the last series of throttled calls that provision.
+	overrunSince, overrunUntil time.Time
 	// failures are the codes of its broken servers, which get requests in turn or at random.
 	failures    []string
 	failsInTurn bool
@@ -112,6 +115,26 @@ func New(s *stage.Stage, witness Witness) *Cloud {
 	c.failsInTurn = s.Chance("fails in turn", 0.5)
 	return c
 }
+
+// noteProvisioning takes the refusal of a call that provisions, or nil.
+func (c *Cloud) noteProvisioning(refusal error) {
+	var answer *Error
+	if !errors.As(refusal, &answer) || answer.Code != Throttled {
+		return
+	}
+	if time.Since(c.overrunUntil) > time.Minute {
+		c.overrunSince = time.Now()
+	}
+	c.overrunUntil = time.Now()
+}
+
+// IsOverrun reports whether provisioning has been over the rate limit for half an hour.
+func (c *Cloud) IsOverrun() bool {
+	return c.limiter != nil && time.Since(c.overrunUntil) <= time.Minute && time.Since(c.overrunSince) > 30*time.Minute
+}
+
+// LiftRateLimit is what the cloud's support does when asked.
+func (c *Cloud) LiftRateLimit() { c.limiter = nil }
 
 // Witness returns the one that the cloud was given.
 func (c *Cloud) Witness() Witness { return c.witness }

@@ -139,6 +139,10 @@ func (w *world) sideEffects() []obstacle {
 	if words := "WrongAccount"; isSaid(words) && w.Has(trait.OtherAccount) && w.oracle.HasLostARecord() {
 		byOrder("the account that a lost record was made anew under", words, "retain")
 	}
+	// The library has no say in either side's calls, and the loop needs most of the burst at once.
+	if w.Has(trait.ExistingMethod) && w.Has(trait.CreatesByHand) && w.cloud.IsOverrun() {
+		obstacles = append(obstacles, obstacle{Obstacle: oracle.Obstacle{Words: []string{cloud.Throttled}}, label: "the quota that creates by hand use up", remove: w.cloud.LiftRateLimit})
+	}
 	// Only its record makes a parent with no guarded members a user of the Secret, or a machine that looks it up.
 	hasMembers := slices.ContainsFunc(w.site.List("Machine"), func(m client.Object) bool { return slices.Contains(m.GetFinalizers(), kube.Finalizer) })
 	lostItsUser := w.oracle.HasLostARecord() && (w.Has(trait.Siblings) && !hasMembers || w.Has(trait.HoldFinds))
