@@ -13,4 +13,6 @@ if [ ! -x "$prefix/bin/golangci-lint" ]; then
     GOBIN=$prefix/bin go install "github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$version"
   fi
 fi
+# A cache that is shared with another checkout gives that one's paths, in which no nolint comment is found.
+export GOLANGCI_LINT_CACHE=${GOLANGCI_LINT_CACHE:-$prefix/cache}
 exec "$prefix/bin/golangci-lint" "$@"
