@@ -75,24 +75,9 @@ func TestTheLastLookAtIDs(t *testing.T) {
 	}
 }
 
-func TestAnIDComesBackWhileAChangingObjectWaits(t *testing.T) {
-	g := newGuarded(t)
-	g.cloud.Add("a")
-	g.startWith(g.list("a"), g.step("b"))
-	w := g.deleting("w")
-	g.churnDuringCalls(w)
-	for range 2 {
-		g.awaitRequeue(g.mustHold(w, "Requeued"))
-	}
-	g.awaitRequeue(g.mustHold(w, "ObjectChanging"))
-	g.cloud.Intercept(nil)
-
-	g.cloud.Add("a")
-	g.mustRelease(w, 2)
-	g.cloudHas()
-}
-
-func TestALastLookThatOutlastsEachHeartbeatStillEnds(t *testing.T) {
+// changingAfterItsList returns an object that has deleted the ID a, and has lost its release until it says so.
+func changingAfterItsList(t *testing.T) (*guarded, *widget) {
+	t.Helper()
 	g := newGuarded(t)
 	g.cloud.Add("a")
 	g.startWith(g.list("a"), g.step("b"))
@@ -101,6 +86,20 @@ func TestALastLookThatOutlastsEachHeartbeatStillEnds(t *testing.T) {
 	for _, reason := range []string{"Requeued", "Requeued", "ObjectChanging"} {
 		g.awaitRequeue(g.mustHold(w, reason))
 	}
+	return g, w
+}
+
+func TestAnIDComesBackWhileAChangingObjectWaits(t *testing.T) {
+	g, w := changingAfterItsList(t)
+	g.cloud.Intercept(nil)
+
+	g.cloud.Add("a")
+	g.mustRelease(w, 2)
+	g.cloudHas()
+}
+
+func TestALastLookThatOutlastsEachHeartbeatStillEnds(t *testing.T) {
+	g, w := changingAfterItsList(t)
 	g.cloud.Intercept(func(_ context.Context, call testcloud.Call) error {
 		if call.Resource == "a" {
 			g.churn(w)
