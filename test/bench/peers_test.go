@@ -36,9 +36,10 @@ var peers = []peer{
 		})
 		testenv.Must(b, err)
 		clock := testenv.NewClock()
-		return func(ctx context.Context, w *testkind.Widget) error {
+		ctx := clock.Context(b.Context()) // Made in each pass, it would count as the library's allocation.
+		return func(_ context.Context, w *testkind.Widget) error {
 			clock.Sleep(time.Second) // Deletions in quick succession would wait, to share one look at the CRDs.
-			_, err := f.Guard(clock.Context(ctx), w).Result()
+			_, err := f.Guard(ctx, w).Result()
 			return err
 		}
 	}},
